@@ -1,0 +1,44 @@
+"""Examine a neural memory beside three controls, and get a verdict.
+
+The public names load on first use, so that the command line starts without torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cogito.api import check_design, load_exam, run_exam
+    from cogito.report.document import ExamReport
+    from cogito.specs.base import InputError
+    from cogito.specs.size import Shape
+    from cogito.students.contract import Notebook, Student
+    from cogito.tasks.task import Batch, Task
+
+__all__ = [
+    "Batch",
+    "ExamReport",
+    "InputError",
+    "Notebook",
+    "Shape",
+    "Student",
+    "Task",
+    "check_design",
+    "load_exam",
+    "run_exam",
+]
+
+_HOMES = {
+    "api": ("check_design", "load_exam", "run_exam"),
+    "report.document": ("ExamReport",),
+    "specs.base": ("InputError",),
+    "specs.size": ("Shape",),
+    "students.contract": ("Notebook", "Student"),
+    "tasks.task": ("Batch", "Task"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"cogito.{module}"), name)
+    raise AttributeError(f"module 'cogito' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Frozen, typed values: designs, gates, jobs and results."""

@@ -1,0 +1,75 @@
+"""What every spec shares: immutability, fingerprints, and the way that counts are written."""
+
+import hashlib
+import json
+import re
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
+from pydantic_core import to_jsonable_python
+
+MAX_LENGTH = 64 * 2**20
+MAX_PARAMETERS = 10**9
+
+
+class InputError(Exception):
+    """Something that the user gave is wrong. The message says what, where and how to mend it."""
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def fingerprint(*parts: Any) -> str:
+    text = json.dumps(to_jsonable_python(parts), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _scaled(value: Any, thousand: int) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([km]?)", re.sub(r"[,_](?=\d{3})", "", value.lower()))
+    if not match:
+        raise ValueError("should be a count, such as 512, 128K or 1M")
+    return float(match[1]) * thousand ** " km".index(match[2] or " ")
+
+
+def _printable(text: str) -> str:
+    if re.search(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]", text):
+        raise ValueError("should hold no control characters")
+    return " ".join(text.split())
+
+
+# In a length K is 1,024, and in a parameter count it is 1,000.
+Length = Annotated[int, Field(gt=0, le=MAX_LENGTH), BeforeValidator(lambda v: _scaled(v, 1024))]
+Parameters = Annotated[
+    int, Field(gt=0, le=MAX_PARAMETERS), BeforeValidator(lambda v: _scaled(v, 1000))
+]
+Prose = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_printable)]
+Name = Annotated[Prose, Field(min_length=1, max_length=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def parse_length(option: str, text: str) -> int:
+    try:
+        return TypeAdapter(Length).validate_python(text)
+    except ValidationError:
+        limit = length_label(MAX_LENGTH)
+        raise InputError(f"{option} {text}: give a length up to {limit}, such as 128K.") from None
+
+
+def length_label(tokens: int) -> str:
+    for unit, suffix in ((2**20, "M"), (2**10, "K")):
+        if tokens % unit == 0:
+            return f"{tokens // unit}{suffix}"
+    return str(tokens)

@@ -1,0 +1,122 @@
+"""An exam: what was asked, the results so far, and the verdict."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from cogito.specs.base import Spec, fingerprint
+from cogito.specs.design import Design
+from cogito.specs.gate import ARMS, CANDIDATE, FULL_ATTENTION, Gate, Level
+from cogito.specs.results import Audit, Figures, Hardware, Score, Trial, Wiring
+from cogito.specs.size import Size
+
+VerdictName = Literal["invalid", "not ready", "inconclusive", "promising", "scale up"]
+
+
+class Seat(NamedTuple):
+    """One arm on one level, at one size and seed."""
+
+    size: str
+    level: str
+    seed: int
+    arm: str
+
+
+class Request(Spec):
+    design: Design
+    gate: Gate
+    sizes: tuple[Size, ...]
+    seeds: tuple[int, ...]
+    levels: tuple[str, ...]  # those that were asked for, and those whose weights they need
+    fresh: bool = False
+    finish: bool = False
+    command: str = ""  # which repeats it, from any folder
+
+    @property
+    def fingerprint(self) -> str:
+        asked = self.model_dump(exclude={"design", "gate", "command"})
+        return fingerprint(self.design.name, self.design.fingerprint, self.gate.fingerprint, asked)
+
+    @property
+    def seats(self) -> list[Seat]:
+        return [
+            Seat(size.name, level, seed, arm)
+            for size in self.sizes
+            for level in self.levels
+            for seed in self.seeds
+            for arm in ARMS
+            if not self.capped(self.gate.level(level), arm)
+        ]
+
+    def capped(self, level: Level, arm: str) -> bool:
+        """Full attention's cost is quadratic, so past a limit it is not scored."""
+        too_long = level.length > self.gate.rules.full_attention_limit
+        return arm == FULL_ATTENTION and level.weights_of is not None and too_long
+
+    def design_of(self, arm: str) -> Design:
+        return self.design if arm == CANDIDATE else self.gate.controls[arm]
+
+    def size(self, name: str) -> Size:
+        return next(size for size in self.sizes if size.name == name)
+
+
+class Result(Spec):
+    """A seat's trial and its score, with the ids under which they are stored."""
+
+    seat: Seat
+    trial_id: str
+    trial: Trial
+    score_id: str | None = None
+    score: Score | None = None  # None if the trial left no weights
+    reused: bool = False
+
+    @property
+    def outcome(self) -> str:
+        return (self.score or self.trial).outcome
+
+    @property
+    def detail(self) -> str:
+        return (self.score or self.trial).detail
+
+    @property
+    def figures(self) -> Figures | None:
+        return self.score.figures if self.score else None
+
+
+class Verdict(Spec):
+    name: VerdictName
+    reasons: tuple[str, ...]
+    next_step: str
+
+
+class Exam(Spec):
+    id: str
+    created: datetime  # when it was last started
+    first_started: datetime
+    request: Request
+    hardware: Hardware
+    wiring: Wiring | None = None  # of the untrained candidate, at the first size
+    audits: dict[str, Audit]
+    results: tuple[Result, ...] = ()
+    # Levels that `stretch` added afterwards, which have no say in the verdict.
+    stretches: tuple[Level, ...] = ()
+    verdict: Verdict | None = None  # None until the exam ends
+    seconds: float = 0
+
+    @property
+    def levels(self) -> dict[str, Level]:
+        return {level.name: level for level in (*self.request.gate.levels, *self.stretches)}
+
+
+class Summary(Spec):
+    """An exam, as it is listed."""
+
+    id: str
+    created: datetime
+    design: str
+    design_fingerprint: str
+    gate: str
+    gate_fingerprint: str
+    sizes: str
+    verdict: str | None
+    reasons: list[str]
+    seconds: float

@@ -1,0 +1,180 @@
+"""A gate: a versioned ladder of levels, with its controls, sizes, seeds, budget and rules."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, JsonValue
+
+from cogito.specs.base import InputError, Length, Name, Prose, Share, Spec, fingerprint
+from cogito.specs.code import Code
+from cogito.specs.design import Design
+from cogito.specs.document import unknown
+from cogito.specs.size import SIZES, Size
+
+CANDIDATE = "candidate"
+FULL_ATTENTION = "full-attention"
+UNCOMPRESSED = "uncompressed"
+NO_MEMORY = "no-memory"
+CONTROLS = (FULL_ATTENTION, UNCOMPRESSED, NO_MEMORY)
+ARMS = (CANDIDATE, *CONTROLS)
+
+MAX_SEEDS = 100
+
+Role = Literal["basic", "gating", "reported"]
+Steps = Annotated[int, Field(ge=1, le=10**7)]
+Books = Annotated[int, Field(ge=8, le=2**16)]
+
+
+def _shipped_size(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lower() not in SIZES:
+        raise ValueError(f"should be one of {', '.join(SIZES)}, or a size written out in full")
+    return SIZES[value.lower()]
+
+
+class Recipe(Spec):
+    """How every arm is trained."""
+
+    steps: Steps = 1000
+    batch_tokens: Length = 2048
+    min_batch: int = Field(default=8, ge=1, le=4096)
+    max_batch: int = Field(default=32, ge=1, le=4096)
+    matrix_step: float = Field(default=0.02, gt=0)
+    other_step: float = Field(default=0.01, gt=0)
+    momentum: float = Field(default=0.95, ge=0, lt=1)
+    warmup_steps: Steps = 20
+    decay: float = Field(default=0.3, ge=0, le=0.9)
+    answer_noise: Share = 0
+    start_length: Length | None = None
+    grow_at: Share = 0.8
+    stop_at: Share = 0.98
+    check_every: Steps = 25
+    check_books: Books = 32
+    selection_books: Books = 128
+    extension: float = Field(default=0.5, ge=0, le=10)
+    retry_step_scale: float = Field(default=0.5, gt=0)
+    retry_renewal: Share = 0.2
+
+    def rows(self, length: int) -> int:
+        """Books in one training batch."""
+        return max(self.min_batch, min(self.max_batch, self.batch_tokens // length))
+
+
+class Rules(Spec):
+    """What turns scores into a verdict."""
+
+    gap_to_close: float = Field(default=2 / 3, gt=0, le=1)
+    highest_floor: Share = 0.65
+    false_leak_rate: float = Field(default=0.0005, gt=0, lt=0.5)
+    parameter_tolerance: Share = 0.05
+    cost_limit: float | None = Field(default=0.5, gt=0)
+    full_attention_limit: Length = 32768
+
+
+class LevelFile(Spec):
+    name: Name
+    description: Prose = ""
+    role: Role = "gating"
+    task: str
+    options: dict[str, JsonValue] | None = None
+    length: Length
+    prize_bits: float = Field(gt=0)
+    books: Books = 256
+    start_from: Name | None = None
+    weights_of: Name | None = None
+    recipe: dict[str, JsonValue] | None = None
+
+
+class Controls(Spec):
+    full_attention: str = Field(default=FULL_ATTENTION, alias=FULL_ATTENTION)
+    uncompressed: str = UNCOMPRESSED
+    no_memory: str = Field(default=NO_MEMORY, alias=NO_MEMORY)
+
+
+class GateFile(Spec):
+    name: Name
+    description: Prose = ""
+    version: int = Field(default=1, ge=1)
+    seeds: int = Field(default=1, ge=1, le=MAX_SEEDS)
+    sizes: tuple[Annotated[Size, BeforeValidator(_shipped_size)], ...] = ()
+    controls: Controls = Controls.model_construct()
+    rules: Rules = Rules.model_construct()
+    recipe: Recipe = Recipe.model_construct()
+    levels: tuple[LevelFile, ...] = Field(min_length=1, max_length=100)
+
+
+class TaskSpec(Spec):
+    code: Code
+    options: dict[str, Any]
+
+    @property
+    def identity(self) -> str:
+        return fingerprint(self.code.identity, self.options)
+
+
+class Level(Spec):
+    """One task at one length. With `weights_of` it scores another level's students untouched."""
+
+    name: str
+    description: str
+    role: Role
+    task: TaskSpec
+    vocabulary: int
+    length: int
+    prize_bits: float
+    books: int
+    start_from: str | None
+    weights_of: str | None
+    recipe: Recipe
+
+    @property
+    def gates(self) -> bool:
+        return self.role != "reported"
+
+    @property
+    def trained_at(self) -> str:
+        return self.weights_of or self.name
+
+    @property
+    def needs(self) -> str | None:
+        return self.weights_of or self.start_from
+
+
+class Gate(Spec):
+    """A gate with its tasks, controls and recipes resolved."""
+
+    name: str
+    description: str
+    version: int
+    seeds: int
+    sizes: tuple[Size, ...]
+    controls: dict[str, Design]
+    rules: Rules
+    levels: tuple[Level, ...]
+
+    @property
+    def fingerprint(self) -> str:
+        levels = [
+            (level.task.identity, level.model_dump(exclude={"task", "description"}))
+            for level in self.levels
+        ]
+        controls = {arm: design.fingerprint for arm, design in self.controls.items()}
+        return fingerprint(self.version, self.seeds, self.sizes, controls, self.rules, levels)
+
+    @property
+    def longest(self) -> Level:
+        """The level at which costs are judged."""
+        return max((level for level in self.levels if level.gates), key=lambda x: x.length)
+
+    def level(self, name: str) -> Level:
+        levels = {level.name: level for level in self.levels}
+        if name not in levels:
+            raise InputError(f"gate {self.name}: {unknown('level', name, levels)}")
+        return levels[name]
+
+    def size(self, name: str) -> Size:
+        sizes = {key: Size.model_validate(size) for key, size in SIZES.items()}
+        sizes |= {size.name.lower(): size for size in self.sizes}
+        if name.lower() not in sizes:
+            raise InputError(f"--size: {unknown('size', name, sizes)}")
+        return sizes[name.lower()]

@@ -1,0 +1,101 @@
+"""What the coordinator asks of a worker. Each job holds all that shapes its result."""
+
+from typing import ClassVar
+
+from cogito.specs.base import Spec, fingerprint
+from cogito.specs.code import source_version
+from cogito.specs.design import Design
+from cogito.specs.gate import Level, Recipe, TaskSpec
+from cogito.specs.results import Outcome, Point
+from cogito.specs.size import Shape, Size
+
+
+class Job(Spec):
+    handler: ClassVar[str]  # module:function, which is imported only in the worker
+
+
+class SurveyJob(Job):
+    handler = "cogito.trial.hardware:survey"
+
+    device: str | None
+
+
+class FitJob(Job):
+    handler = "cogito.trial.build:fit_job"
+
+    design: Design
+    size: Size
+    vocabulary: int
+
+
+class StudentJob(Job):
+    design: Design
+    task: TaskSpec
+    length: int
+    seed: int
+    precision: str
+    weights: str | None = None  # SHA-256 of the warm start, or of the student to score
+
+    @property
+    def fingerprint(self) -> str:
+        code = source_version(self.handler.partition(":")[0])
+        design = (self.design.fingerprint, self.design.version)
+        task = (self.task.identity, self.task.code.version)
+        rest = self.model_dump(exclude={"design": True, "task": True, "size": {"name"}})
+        return fingerprint(code, design, task, rest)
+
+
+class TrainJob(StudentJob):
+    handler = "cogito.trial.train:train"
+
+    size: Size
+    vocabulary: int
+    recipe: Recipe
+    pass_line: float | None  # None for an arm that is expected to fail, and so gets one try
+
+
+class ScoreJob(StudentJob):
+    handler = "cogito.trial.score:score"
+
+    shape: Shape
+    stream: str
+    books: int
+
+
+class WiringJob(FitJob):
+    handler = "cogito.trial.check:wiring_job"
+
+    task: TaskSpec
+    longest: int
+
+
+class EstimateJob(FitJob):
+    handler = "cogito.trial.estimate:estimate"
+
+    levels: tuple[Level, ...]
+    precision: str
+
+
+class CheckJob(StudentJob):
+    handler = "cogito.trial.check:check"
+
+    size: Size
+    vocabulary: int
+    cost_lengths: tuple[int, ...]
+
+
+class Progress(Spec):
+    """Sent by a worker while it runs. Silence for too long is a time-out."""
+
+    phase: str
+    done: int = 0
+    total: int = 0
+    attempt: int = 1
+    point: Point | None = None
+
+
+class Failure(Spec):
+    """A job that ended without a result."""
+
+    outcome: Outcome
+    detail: str

@@ -1,0 +1,160 @@
+"""What workers and audits return."""
+
+from typing import Literal
+
+from cogito.specs.base import Spec
+from cogito.specs.size import Shape
+
+Outcome = Literal["finished", "diverged", "unsound", "crashed", "timed out", "out of memory"]
+Interval = tuple[float, float]
+
+# These may be the machine's doing, so the next exam runs such a trial again.
+ACCIDENTS: tuple[Outcome, ...] = ("crashed", "timed out", "out of memory")
+
+
+class Hardware(Spec):
+    devices: tuple[str, ...]
+    name: str
+    precision: Literal["float32", "bfloat16"]
+    torch: str
+
+
+class Audit(Spec):
+    """What can be scored on one level without a model."""
+
+    books: int
+    chance: float
+    oracle: float
+    shortcuts: dict[str, float]
+    floor: float
+    floor_by: str
+    floor_bits: float
+    pass_line: float
+    question_tokens: int
+    letters: int  # in all of one book's answers
+    faults: tuple[str, ...]
+
+
+class Fit(Spec):
+    shape: Shape
+    parameters: int
+
+
+class Call(Spec):
+    """One module, as it ran."""
+
+    path: str
+    kind: str
+    inputs: tuple[tuple[int, ...], ...]
+    outputs: tuple[tuple[int, ...], ...]
+    parameters: int
+
+
+class Reach(Spec):
+    """What was seen to depend on what, by changing tokens of a book."""
+
+    probed: int  # tokens in the book on which `back` and `ahead` were measured
+    back: int | None  # tokens that a token's state sees, itself included; None if it has no state
+    ahead: int | None
+    length: int  # of the book on which the rest was measured
+    note: tuple[int, int] | None  # the first and last token that the middle note sees
+    answer: tuple[tuple[int, int], ...]  # the stretches of the book that can change the answer
+
+    @property
+    def limit(self) -> int | None:
+        """The reach, if it ends before the probe does."""
+        return self.back if self.back and self.back < self.probed else None
+
+
+class Wiring(Spec):
+    """What was really built."""
+
+    write: tuple[Call, ...]
+    read: tuple[Call, ...]
+    notebook: dict[str, tuple[int, ...]]
+    reach: Reach
+
+
+class Point(Spec):
+    """One look at the selection stream during training."""
+
+    step: int
+    length: int
+    loss: float
+    accuracy: float
+
+
+class Try(Spec):
+    step_scale: float
+    steps: int
+    extended: bool
+    seconds: float
+    selection: float | None  # None if the try diverged
+    curve: tuple[Point, ...]
+
+
+class Trial(Spec):
+    """One arm's training on one level. Its scores are kept apart, so it can be scored again."""
+
+    outcome: Outcome
+    detail: str = ""
+    fit: Fit | None = None
+    tries: tuple[Try, ...] = ()
+    chosen: int | None = None
+    weights: str | None = None  # SHA-256 of the safetensors file
+    seconds: float = 0
+
+
+class Intervals(Spec):
+    """95% intervals, with the book as the unit."""
+
+    accuracy: Interval
+    exact: Interval
+    bits: Interval
+    by_letter: tuple[Interval, ...]
+    by_depth: tuple[Interval | None, ...]
+
+
+class Figures(Spec):
+    accuracy: float
+    exact: float
+    bits: float
+    by_letter: tuple[float, ...]
+    by_depth: tuple[float | None, ...]
+    intervals: Intervals
+    by_book: tuple[float, ...]
+
+
+class Cost(Spec):
+    """For one book and one question, counted from real tensors."""
+
+    notebook_bytes: int
+    read_operations: int
+    bytes_per_token: float
+    operations_per_token: float
+    peak_bytes: int
+    holds_book: bool
+
+
+class Score(Spec):
+    outcome: Outcome
+    detail: str = ""
+    figures: Figures | None = None
+    cost: Cost | None = None
+    seconds_per_book: float | None = None
+    seconds: float = 0
+
+
+class Check(Spec):
+    fit: Fit
+    faults: tuple[str, ...]
+    wiring: Wiring | None
+    costs: dict[int, Cost]
+
+
+class Estimate(Spec):
+    """For one level, at its full length."""
+
+    seconds_per_step: float
+    seconds_per_book: float
+    peak_bytes: int
