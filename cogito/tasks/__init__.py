@@ -1,0 +1,1 @@
+"""Generators of books, each with its oracle and shortcuts."""

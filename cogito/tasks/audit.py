@@ -1,0 +1,80 @@
+"""Run a level's oracle and shortcuts, and derive its floor and pass line."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from cogito.specs.base import InputError
+from cogito.specs.gate import Level, Rules
+from cogito.specs.results import Audit
+from cogito.tasks.streams import AUDIT, Stream
+from cogito.tasks.task import Batch
+
+AUDIT_TOKENS = 2**22
+FEWEST_BOOKS, MOST_BOOKS = 16, 4096
+# A shortcut sets the floor once it is this many standard errors above chance.
+CLEAR_OF_CHANCE = 3
+ORACLE = ""
+
+
+def audit(level: Level, rules: Rules) -> Audit:
+    stream = Stream(level.task, AUDIT, seed=0)
+    task = stream.task
+    books = min(max(AUDIT_TOKENS // level.length, FEWEST_BOOKS), MOST_BOOKS)
+    marks = defaultdict(list)
+    for batch in stream.blocks(books, level.length):
+        _check_shapes(batch, level.length, level.vocabulary)
+        guesses = task.shortcuts(batch.books, batch.questions)
+        for name, guess in {ORACLE: task.oracle(batch.books, batch.questions), **guesses}.items():
+            if batch.positions is not None:
+                guess = np.broadcast_to(guess, batch.questions.shape)
+                guess = np.take_along_axis(guess, batch.positions, axis=2)
+            marks[name].append(guess == batch.answers)
+    right = {name: np.concatenate(parts) for name, parts in marks.items()}
+    oracle = right.pop(ORACLE)
+
+    floor, floor_by, exact = task.chance, "chance", 0.0
+    for name, letters in right.items():
+        by_book = letters.mean(axis=(1, 2))
+        noise = CLEAR_OF_CHANCE * by_book.std() / math.sqrt(books)
+        if by_book.mean() > task.chance + noise:
+            exact = max(exact, float(letters.all(axis=2).mean()))
+            if by_book.mean() > floor:
+                floor, floor_by = float(by_book.mean()), name
+
+    faults = []
+    if not oracle.all():
+        faults.append(f"the oracle gets only {oracle.mean():.2%} of the letters right")
+    if floor > rules.highest_floor:
+        faults.append(
+            f"{floor_by} scores {floor:.0%}, above the limit of {rules.highest_floor:.0%}"
+        )
+    return Audit(
+        books=books,
+        chance=task.chance,
+        oracle=float(oracle.mean()),
+        shortcuts={name: float(letters.mean()) for name, letters in right.items()},
+        floor=floor,
+        floor_by=floor_by,
+        # A shortcut that is wholly right once in n has only to learn which of n guesses holds.
+        floor_bits=max(0, task.prize_bits + math.log2(exact)) if exact else 0,
+        pass_line=floor + rules.gap_to_close * (1 - floor),
+        question_tokens=batch.questions.shape[2],
+        letters=oracle[0].size,
+        faults=tuple(faults),
+    )
+
+
+def _check_shapes(batch: Batch, length: int, vocabulary: int) -> None:
+    if batch.books.ndim != 2 or batch.books.shape[1] != length:
+        raise InputError(f"books must be (books, {length}), not {batch.books.shape}.")
+    rows = (len(batch.books), *batch.depths.shape[1:])
+    if any(x.ndim != 3 or x.shape[:2] != rows for x in (batch.questions, batch.answers)):
+        raise InputError(
+            "questions and answers must be (books, questions, tokens), "
+            "and depths (books, questions)."
+        )
+    for tokens in (batch.books, batch.questions, batch.answers):
+        if not 0 <= tokens.min() <= tokens.max() < vocabulary:
+            raise InputError(f"tokens must be from 0 to {vocabulary - 1}. Raise `vocabulary`.")

@@ -1,0 +1,106 @@
+"""Chains of facts, in which the last letters of each value are the key of the next fact."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cogito.specs.document import KeyFault
+from cogito.tasks.letters import (
+    ASK,
+    FACT,
+    LETTERS,
+    LetterTask,
+    key_blind,
+    marked,
+    matches,
+    value_of,
+    vote,
+)
+from cogito.tasks.task import Batch, Random, Tokens
+
+
+class Chain(LetterTask):
+    """Parallel chains, shuffled together. Each is asked for by its first key.
+
+    The answer is every value on the way (`path`), or the one that is `hops` facts along (`end`).
+    `run_on` more facts are dealt among the chains at random, so that an answer need be no sink.
+    """
+
+    letters: int = Field(default=8, ge=1, le=1024)
+    hops: int = Field(default=4, ge=2, le=64)
+    chains: int = Field(default=2, ge=1, le=64)
+    run_on: int = Field(default=0, ge=0, le=1024)
+    answer: Literal["path", "end"] = "path"
+
+    @model_validator(mode="after")
+    def _fits(self) -> "Chain":
+        if self.facts >= self.key_count:
+            problem = f"{self.facts} facts need more than {self.key_count} keys. Raise it."
+            raise KeyFault(("key_letters",), problem)
+        if self.letters < self.key_letters:
+            raise KeyFault(("letters",), "a value ends in a key. Make it at least key_letters.")
+        return self
+
+    @property
+    def facts(self) -> int:
+        return self.chains * self.hops + self.run_on
+
+    @property
+    def shortest(self) -> int:
+        return self.facts * self.fact_length
+
+    @property
+    def prize_bits(self) -> float:
+        # No key comes twice, so the links carry a little less than 2 bits a letter.
+        values = self.hops if self.answer == "path" else 1
+        links = math.log2(math.perm(self.key_count - 1, values))
+        return 2 * values * (self.letters - self.key_letters) + links
+
+    @property
+    def chance(self) -> float:
+        link = self.key_count / LETTERS / (self.key_count - 1)
+        return (
+            (self.letters - self.key_letters) / LETTERS + self.key_letters * link
+        ) / self.letters
+
+    def generate(self, random: Random, count: int, length: int) -> Batch:
+        keys = self.draw_keys(random, count, self.facts + 1)
+        keys, nowhere, links = keys[:, :-1], keys[:, -1:], keys[:, 1:].copy()
+        dealt = random.randint(self.chains, size=(count, self.run_on, 1), dtype=np.int64)
+        lengths = self.hops + (dealt == np.arange(self.chains)).sum(axis=1)
+        ends, rows = lengths.cumsum(axis=1), np.arange(count)[:, None]
+        links[rows, ends - 1] = nowhere
+        values = self.draw_values(random, count, self.facts)
+        values[..., -self.key_letters :] = links
+        books, depths = self.plant(random, marked(FACT, keys, values), length)
+        starts = ends - lengths
+        answers = self._answer([values[rows, starts + hop] for hop in range(self.hops)])
+        last = depths[rows, starts + self.hops - 1]
+        return Batch(books, marked(ASK, keys[rows, starts]), answers, last)
+
+    def oracle(self, books: Tokens, questions: Tokens) -> Tokens:
+        return self._answer(self._walk(questions[..., 1:], *self.find(books, FACT), self.hops))
+
+    def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
+        keys, values = self.find(books, FACT)
+        linked = matches(values[..., -self.key_letters :], keys)  # (books, from, to)
+        sources = keys[~linked.any(axis=1)].reshape(len(books), self.chains, -1)
+        sinks = values[~linked.any(axis=2)].reshape(len(books), self.chains, -1)
+        guesses = key_blind(self._answer(self._walk(sources, keys, values, self.hops)), "chain")
+        first = value_of(questions[..., 1:], keys, values)
+        blind = np.broadcast_to(vote(values), first.shape)
+        guesses["one hop only"] = self._answer([first, *[blind] * (self.hops - 1)])
+        for name, value in (key_blind(values) | key_blind(sinks, "sink")).items():
+            guesses[name] = self._answer([value] * self.hops)
+        return guesses
+
+    def _walk(self, start: Tokens, keys: Tokens, values: Tokens, hops: int) -> list[Tokens]:
+        path = [value_of(start, keys, values)]
+        while len(path) < hops:
+            path.append(value_of(path[-1][..., -self.key_letters :], keys, values))
+        return path
+
+    def _answer(self, path: list[Tokens]) -> Tokens:
+        return np.concatenate(path, axis=-1) if self.answer == "path" else path[-1]

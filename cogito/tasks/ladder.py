@@ -1,0 +1,112 @@
+"""Load a gate, and refuse any level that its task could not set."""
+
+from pathlib import Path
+
+from cogito.specs.base import InputError
+from cogito.specs.catalog import anchored, locate
+from cogito.specs.code import Code, blame
+from cogito.specs.design import Design, load_design
+from cogito.specs.document import Document, Key, unknown
+from cogito.specs.gate import Gate, GateFile, Level, LevelFile, Recipe, TaskSpec
+from cogito.tasks.task import Task
+
+TASKS = {
+    "copy": "cogito.tasks.lookup:Copy",
+    "lookup": "cogito.tasks.lookup:Lookup",
+    "keyed": "cogito.tasks.keyed:Keyed",
+    "chain": "cogito.tasks.chain:Chain",
+    "mqar": "cogito.tasks.mqar:Mqar",
+}
+PRIZE_TOLERANCE = 0.01
+
+
+def load_gate(text: str) -> Gate:
+    path = locate("gate", text)
+    document = Document.read(path)
+    file = document.build(GateFile, document.data)
+    levels: dict[str, Level] = {}
+    for index, written in enumerate(file.levels):
+        at = ("levels", index)
+        spec, task = _task(document, at, written, path.parent)
+        _check_place(document, at, written, levels)
+        given = file.recipe.model_dump() | (written.recipe or {})
+        recipe = document.build(Recipe, given, (*at, "recipe"))
+        _check_fit(document, at, written, task, recipe)
+        fields = written.model_dump(exclude={"task", "options", "recipe"})
+        parent = levels.get(written.weights_of or written.start_from or "")
+        vocabulary = parent.vocabulary if parent else task.vocabulary
+        if task.vocabulary > vocabulary:
+            problem = f"the weights that it uses know only {vocabulary} tokens. Use the same ones."
+            raise document.fault((*at, "task"), problem)
+        levels[written.name] = Level(**fields, task=spec, recipe=recipe, vocabulary=vocabulary)
+    if not any(level.role == "basic" for level in levels.values()):
+        raise document.fault(("levels",), "give at least one level `role: basic`.")
+    if len({size.name.lower() for size in file.sizes}) < len(file.sizes):
+        raise document.fault(("sizes",), "two sizes have one name. Keep one.")
+    return Gate(
+        name=file.name,
+        description=file.description,
+        version=file.version,
+        seeds=file.seeds,
+        sizes=file.sizes,
+        controls={
+            arm: _control(document, arm, name, path.parent)
+            for arm, name in file.controls.model_dump(by_alias=True).items()
+        },
+        rules=file.rules,
+        levels=tuple(levels.values()),
+    )
+
+
+def _control(document: Document, arm: str, name: str, folder: Path) -> Design:
+    try:
+        return load_design(anchored("design", name, folder))
+    except InputError as error:
+        raise document.fault(("controls", arm), str(error)) from None
+
+
+def _task(document: Document, at: Key, level: LevelFile, folder: Path) -> tuple[TaskSpec, Task]:
+    try:
+        code = Code.find("task", level.task, TASKS, folder)
+        cls = code.load()
+        if not (isinstance(cls, type) and issubclass(cls, Task)):
+            raise InputError(f"{code.name} must be a subclass of cogito.tasks.task.Task.")
+        if missing := sorted(cls.__abstractmethods__):
+            raise InputError(f"{code.name} must also define {', '.join(missing)}.")
+    except Exception as error:
+        problem = str(error) if isinstance(error, InputError) else blame(error)
+        raise document.fault((*at, "task"), problem) from None
+    task = document.build(cls, level.options or {}, (*at, "options"))
+    return TaskSpec(code=code, options=task.model_dump(mode="json")), task
+
+
+def _check_place(document: Document, at: Key, level: LevelFile, earlier: dict[str, Level]) -> None:
+    if level.name in earlier:
+        raise document.fault((*at, "name"), f"another level is named {level.name!r}. Rename one.")
+    trained = [name for name, other in earlier.items() if not other.weights_of]
+    for key in ("start_from", "weights_of"):
+        if (name := getattr(level, key)) is not None and name not in trained:
+            raise document.fault((*at, key), unknown("earlier trained level", name, trained))
+    for key in ("start_from", "recipe"):
+        if level.weights_of and getattr(level, key):
+            raise document.fault((*at, key), "a level with weights_of does not train. Remove it.")
+
+
+def _check_fit(document: Document, at: Key, level: LevelFile, task: Task, recipe: Recipe) -> None:
+    lengths: dict[Key, int | None] = {
+        ("length",): level.length,
+        ("recipe", "start_length"): recipe.start_length,
+    }
+    for key, length in lengths.items():
+        if length is not None and length < task.shortest:
+            problem = (
+                f"a book of {length} tokens is too short for its facts. "
+                f"Make it at least {task.shortest}, or plant fewer or shorter facts."
+            )
+            raise document.fault((*at, *key), problem)
+    if abs(level.prize_bits - task.prize_bits) > PRIZE_TOLERANCE:
+        problem = (
+            f"the level states {level.prize_bits:g} bits, but its task is worth "
+            f"{task.prize_bits:.2f}. Mend the prize or the task's options."
+        )
+        raise document.fault((*at, "prize_bits"), problem)

@@ -1,0 +1,54 @@
+"""One fact in a book: copy it from the start, or find it wherever it is."""
+
+import numpy as np
+
+from cogito.tasks.letters import ASK, DECOY, FACT, LetterTask, key_blind, marked, vote
+from cogito.tasks.task import Batch, Random, Tokens
+
+
+class Copy(LetterTask):
+    """The fact opens the book, so it must be carried but need not be found."""
+
+    @property
+    def shortest(self) -> int:
+        return self.fact_length
+
+    def generate(self, random: Random, count: int, length: int) -> Batch:
+        keys, values = self.draw_keys(random, count, 1), self.draw_values(random, count, 1)
+        books = self.draw_filler(random, count, length)
+        books[:, : self.fact_length] = marked(FACT, keys, values)[:, 0]
+        return Batch(books, marked(ASK, keys), values, np.zeros((count, 1)))
+
+    def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
+        return _unsearched(books, self.letters)
+
+
+class Lookup(LetterTask):
+    """The fact is anywhere. A decoy has the same key and another value, behind another marker."""
+
+    decoy: bool = False
+
+    @property
+    def shortest(self) -> int:
+        return self.fact_length * (1 + self.decoy)
+
+    def generate(self, random: Random, count: int, length: int) -> Batch:
+        keys, values = self.draw_keys(random, count, 1), self.draw_values(random, count, 1)
+        facts = marked(FACT, keys, values)
+        if self.decoy:
+            decoys = marked(DECOY, keys, self.draw_values(random, count, 1))
+            facts = np.concatenate([facts, decoys], axis=1)
+        books, depths = self.plant(random, facts, length)
+        return Batch(books, marked(ASK, keys), values, depths[:, :1])
+
+    def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
+        guesses = _unsearched(books, self.letters)
+        guesses["the book's start"] = books[:, None, 1 + self.key_letters : self.fact_length]
+        return guesses | (key_blind(self.find(books, FACT, DECOY)[1]) if self.decoy else {})
+
+
+def _unsearched(books: Tokens, letters: int) -> dict[str, Tokens]:
+    return {
+        "the book's end": books[:, None, -letters:],
+        "the commonest letter": vote(books[..., None]),
+    }

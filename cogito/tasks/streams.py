@@ -1,0 +1,31 @@
+"""Separate, repeatable streams of books."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cogito.specs.base import fingerprint
+from cogito.specs.gate import TaskSpec
+from cogito.tasks.task import Batch, Random, Task
+
+TRAINING, SELECTION, FINAL, AUDIT = "training", "selection", "final", "audit"
+
+BLOCK_TOKENS = 2**14
+
+
+class Stream:
+    """Books that depend only on the task, the stream's name, the seed and their own place."""
+
+    def __init__(self, spec: TaskSpec, name: str, seed: int) -> None:
+        self.task: Task = spec.code.load()(**spec.options)
+        self._entropy = int(fingerprint(spec.code.name, spec.options, name, seed), 16)
+
+    def batch(self, index: int, count: int, length: int) -> Batch:
+        random = Random(np.random.PCG64([self._entropy, length, index]))
+        return self.task.generate(random, count, length)
+
+    def blocks(self, books: int, length: int) -> Iterator[Batch]:
+        """The stream's first books, in blocks that stay small however long a book is."""
+        block = max(1, BLOCK_TOKENS // length)
+        for index, start in enumerate(range(0, books, block)):
+            yield self.batch(index, min(block, books - start), length)

@@ -1,0 +1,84 @@
+name: quick
+description: Does a memory keep facts, tell them apart, and hold at 16 times its training length?
+version: 1
+seeds: 1
+sizes: [tiny]
+
+controls:
+  full-attention: full-attention
+  uncompressed: uncompressed
+  no-memory: no-memory
+
+rules:
+  gap_to_close: 0.6666666666666666  # of the way from the floor to 100%
+  highest_floor: 0.65
+  false_leak_rate: 0.0005           # for each exam, shared among its no-memory scores
+  parameter_tolerance: 0.05
+  cost_limit: 0.5                   # of uncompressed's notebook bytes, and of its read operations
+  full_attention_limit: 32K
+
+recipe:
+  batch_tokens: 2048
+  min_batch: 8
+  max_batch: 32
+  matrix_step: 0.015
+  other_step: 0.015
+  momentum: 0.9
+  warmup_steps: 20
+  decay: 0.3
+  answer_noise: 0.3
+  grow_at: 0.8
+  stop_at: 0.97
+  check_every: 25
+  check_books: 32
+  selection_books: 128
+  extension: 0.5
+  retry_step_scale: 0.5
+  retry_renewal: 0.2
+
+levels:
+  - name: copy
+    description: Carry a fact from the start of the book.
+    role: basic
+    task: copy
+    options: {letters: 32}
+    length: 64
+    prize_bits: 64
+    recipe: {steps: 600}
+
+  - name: lookup
+    description: Find a 64-bit fact wherever it is.
+    role: basic
+    task: lookup
+    options: {letters: 32}
+    length: 128
+    prize_bits: 64
+    start_from: copy
+    recipe: {steps: 700}
+
+  - name: keyed
+    description: Tell four facts apart by their keys.
+    task: keyed
+    options: {facts: 4, letters: 8}
+    length: 128
+    prize_bits: 16
+    start_from: lookup
+    recipe: {steps: 900}
+
+  - name: long
+    description: Find the fact in a book of several windows.
+    task: lookup
+    options: {letters: 32}
+    length: 512
+    prize_bits: 64
+    start_from: lookup
+    recipe: {steps: 400, start_length: 256}
+
+  - name: long-x16
+    description: The same weights, on books 16 times as long.
+    task: lookup
+    options: {letters: 32}
+    length: 8K
+    prize_bits: 64
+    books: 64
+    weights_of: long
