@@ -1,0 +1,1 @@
+"""The contract, the shared layers, and a file for each mechanism."""

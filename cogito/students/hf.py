@@ -1,0 +1,140 @@
+"""A host for a transformers model type, built from a config. Its cache is the notebook."""
+
+import copy
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cogito.specs.base import InputError
+from cogito.specs.document import unknown
+from cogito.specs.size import Shape
+from cogito.students.contract import Notebook, Student
+
+CACHE_KEYWORDS = ("past_key_values", "cache_params", "state")
+# The blank cache comes from a batch of this shape, whose sizes no config is likely to share.
+BLANK_ROWS, BLANK_TOKENS = 3, 13
+# A book is read this many tokens at a time, which bounds the memory of a recurrent model.
+CHUNK = 1024
+
+
+class HfStudent(Student):
+    def __init__(self, shape: Shape, model_type: str, options: dict[str, Any]) -> None:
+        super().__init__()
+        os.environ.setdefault("USE_HUB_KERNELS", "NO")  # or some models fetch kernels
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        self.model = transformers.AutoModelForCausalLM.from_config(
+            _config(shape, model_type, options)
+        )
+        accepted = inspect.signature(self.model.forward).parameters
+        keyword = next((name for name in CACHE_KEYWORDS if name in accepted), None)
+        if keyword is None:
+            raise InputError(f"hf: {model_type} has no cache to use as a notebook. Use `mixer:`.")
+        self.keyword = keyword
+        with torch.no_grad():
+            tokens = torch.zeros(BLANK_ROWS, BLANK_TOKENS, dtype=torch.long)
+            self.blank = self.model.eval()(tokens, use_cache=True).get(keyword)
+        self.model.train()
+        if self.blank is None:
+            raise InputError(f"hf: {model_type} returns no cache to use as a notebook.")
+
+    def write(self, book: Tensor) -> Notebook:
+        notebook: Notebook = {}
+        for chunk in book.split(CHUNK, dim=1):
+            notebook = self.advance(notebook, chunk)[1]
+        return notebook
+
+    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
+        return self.advance(notebook, tokens)[0]
+
+    def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        seen = int(notebook["seen"][0]) if notebook else 0
+        state = {name: entry.clone() for name, entry in notebook.items()}
+        given = {self.keyword: self._cache(state, seen, tokens.device)} if notebook else {}
+        addresses = {entry.untyped_storage().data_ptr() for entry in state.values()}
+
+        def keep(saved: Tensor) -> Tensor:
+            # A cache is updated in place, over what the backward pass will need.
+            overwritten = saved.untyped_storage().data_ptr() in addresses
+            return saved.detach().clone() if overwritten else saved.detach()
+
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda saved: saved):
+            output = self.model(tokens, use_cache=True, **given)
+        after = {"seen": tokens.new_full((len(tokens),), seen + tokens.shape[1])}
+
+        def collect(path: str, leaf: Any) -> Any:
+            if isinstance(leaf, Tensor) and leaf.shape[:1] == tokens.shape[:1]:
+                after[path] = leaf
+            return leaf
+
+        _map(output[self.keyword], collect)
+        return output.logits, after
+
+    def _cache(self, state: Notebook, seen: int, device: torch.device) -> Any:
+        """A copy of the blank cache, with the notebook's tensors and its count of tokens."""
+
+        def fill(path: str, leaf: Any) -> Any:
+            if isinstance(leaf, Tensor) and leaf.shape[:1] == (BLANK_ROWS,):
+                return state[path]
+            if isinstance(leaf, Tensor):
+                counts = leaf.numel() == 1 and leaf.item() == BLANK_TOKENS
+                return (torch.full_like(leaf, seen) if counts else leaf.clone()).to(device)
+            if isinstance(leaf, torch.device):
+                return device
+            return seen if type(leaf) is int and leaf == BLANK_TOKENS else leaf
+
+        return _map(self.blank, fill)
+
+
+def _map(node: Any, change: Callable[[str, Any], Any], path: str = "cache") -> Any:
+    """Copy a cache of any class, passing each leaf through `change`."""
+    if isinstance(node, dict):
+        return {key: _map(value, change, f"{path}.{key}") for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return type(node)(_map(item, change, f"{path}.{i}") for i, item in enumerate(node))
+    kind = type(node)
+    if kind.__module__.startswith("transformers") and "Config" not in kind.__name__:
+        twin = copy.copy(node)
+        vars(twin).update(_map(vars(node), change, path))
+        return twin
+    return change(path, node)
+
+
+def _config(shape: Shape, model_type: str, options: dict[str, Any]) -> Any:
+    """The size sets the dimensions that the type has, and the design's options go over them."""
+    from transformers import CONFIG_MAPPING
+    from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES as TYPES
+
+    if model_type not in TYPES:
+        raise InputError(f"hf: {unknown('causal model type', model_type, TYPES)}")
+    cls = CONFIG_MAPPING[model_type]
+    names = {field.name: field.name for field in dataclasses.fields(cls)} | cls.attribute_map
+    for key in options:
+        if key not in names:
+            raise InputError(f"options: {unknown(f'key of a {model_type} config', key, names)}")
+    head = shape.width // shape.heads
+    sized = {"vocab_size": shape.vocabulary, "num_hidden_layers": shape.layers}
+    sized |= {
+        "hidden_size": shape.width,
+        "intermediate_size": shape.hidden,
+        "n_inner": shape.hidden,
+    }
+    sized |= dict.fromkeys(("head_dim", "linear_key_head_dim", "linear_value_head_dim"), head)
+    heads = ("num_heads", "num_attention_heads", "num_key_value_heads")
+    sized |= dict.fromkeys((*heads, "linear_num_key_heads", "linear_num_value_heads"), shape.heads)
+    values: dict[str, Any] = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"))
+    values = {
+        names[key]: value for key, value in (values | sized | options).items() if key in names
+    }
+    if "expand" in names and "head_dim" in values and "head_dim" not in options:
+        inner = values.get("expand", cls.expand) * shape.width
+        values["head_dim"] = inner // values["num_heads"]
+    if isinstance(values.get("layer_types"), str):
+        values["layer_types"] = [values["layer_types"]] * values[names["num_hidden_layers"]]
+    return cls(**values)

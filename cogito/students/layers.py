@@ -1,0 +1,116 @@
+"""Layers that the shipped students share.
+
+They depart from a standard transformer in three ways. Each embedding is a learned mix of the last
+three tokens. Queries and keys are normalised. Values are rotated like keys and rotated back at the
+query, so attending to a token also tells how far away it is.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cogito.specs.notebook import SHIFT
+
+Cache = tuple[Tensor, Tensor]  # keys and values, each (batch, heads, time, head width)
+
+PLAIN_ATTENTION_LIMIT = 1024
+
+
+def norm(x: Tensor) -> Tensor:
+    return F.layer_norm(x, x.shape[-1:])
+
+
+def linear(inputs: int, outputs: int, scale: float = 1.0) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=False)
+    nn.init.normal_(layer.weight, std=scale / inputs**0.5)
+    return layer
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    return x.unflatten(-1, (heads, -1))
+
+
+def rotation(positions: Tensor, head_width: int, slowest: float = 100.0) -> Tensor:
+    """(time, 1, head_width / 2) complex turns. Half the channels stay still, for content alone."""
+    pairs = head_width // 4
+    speeds = torch.zeros(head_width // 2, dtype=torch.float64, device=positions.device)
+    speeds[:pairs] = 1.5 * torch.logspace(0, -1, pairs, base=slowest, device=positions.device)
+    angles = positions[:, None, None] * speeds
+    return torch.complex(angles.cos().float(), angles.sin().float())
+
+
+def rotate(x: Tensor, turn: Tensor) -> Tensor:
+    """x is (batch, time, heads, head width)."""
+    pairs = torch.view_as_complex(x.float().contiguous().unflatten(-1, (-1, 2)))
+    return torch.view_as_real(pairs * turn).flatten(-2).to(x.dtype)
+
+
+def attend(
+    q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None = None, causal: bool = False
+) -> Tensor:
+    """Attention over (batch, heads, time, head width). Causal queries are the keys' last tokens."""
+    new, total = q.shape[2], k.shape[2]
+    # On a CPU the fused kernel's backward pass is slow in bf16, and two products are quicker.
+    plain = q.requires_grad and torch.is_autocast_enabled("cpu") and total <= PLAIN_ATTENTION_LIMIT
+    if causal and new == total and not plain:
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+    if causal and new > 1:
+        bias = q.new_full((new, total), -torch.inf).triu(total - new + 1)
+    if not plain:
+        return F.scaled_dot_product_attention(q, k, v, attn_mask=bias)
+    scores = q * q.shape[-1] ** -0.5 @ k.mT
+    return (scores if bias is None else scores + bias.to(scores.dtype)).softmax(dim=-1) @ v
+
+
+class ShiftedEmbedding(nn.Module):
+    def __init__(self, vocabulary: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(vocabulary, width)
+        mix = 0.5 * torch.randn(SHIFT, width)
+        mix[0] += 1
+        self.mix = nn.ParameterList(row.clone() for row in mix)
+
+    def forward(self, tokens: Tensor, before: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The embeddings, and the last few unmixed ones to pass as `before` next time."""
+        x, time = self.table(tokens), tokens.shape[1]
+        mixed = x * self.mix[0]
+        x = F.pad(x, (0, 0, SHIFT - 1, 0)) if before is None else torch.cat([before, x], dim=1)
+        for back in range(1, SHIFT):
+            mixed = torch.addcmul(mixed, x.narrow(1, SHIFT - 1 - back, time), self.mix[back])
+        return mixed, x[:, time:].clone()
+
+
+class FeedForward(nn.Module):
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.up, self.down = linear(width, hidden), linear(hidden, width, 0.5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.down(F.relu(self.up(norm(x))))
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query, self.key, self.value = (linear(width, width) for _ in range(3))
+        self.out = linear(width, width, 0.5)
+        self.sharpness = nn.Parameter(torch.zeros(heads))
+
+    def entries(self, normed: Tensor, turn: Tensor) -> Cache:
+        k = rotate(norm(split_heads(self.key(normed), self.heads)), turn)
+        v = rotate(split_heads(self.value(normed), self.heads), turn)
+        return k.transpose(1, 2), v.transpose(1, 2)
+
+    def forward(
+        self, x: Tensor, turn: Tensor, past: Cache | None = None, bias: Tensor | None = None
+    ) -> tuple[Tensor, Cache]:
+        """Causal, unless a bias says who sees whom."""
+        normed = norm(x)
+        k, v = self.entries(normed, turn)
+        if past is not None:
+            k, v = torch.cat([past[0], k], dim=2), torch.cat([past[1], v], dim=2)
+        q = norm(split_heads(self.query(normed), self.heads))
+        q = rotate(q, turn * self.sharpness.exp()[:, None]).transpose(1, 2)
+        y = attend(q, k, v, bias, causal=bias is None)
+        return x + self.out(rotate(y.transpose(1, 2), turn.conj()).flatten(2)), (k, v)

@@ -1,0 +1,123 @@
+"""The student of every notebook design: an encoder, a writer, an address and a read."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cogito.specs import notebook as options
+from cogito.specs.base import InputError
+from cogito.specs.size import Shape
+from cogito.students.average import AverageWriter, Reconstruction
+from cogito.students.bixt import BixtWriter
+from cogito.students.cells import CellsWriter
+from cogito.students.contract import Notebook, Student
+from cogito.students.decoder import Decoder
+from cogito.students.encoder import Encoder
+from cogito.students.layers import linear, norm, rotate, rotation, split_heads
+from cogito.students.notes import NotesWriter
+from cogito.students.reads import Read
+from cogito.students.writer import TokensWriter, Windows, Writer, blocks
+
+# Tokens encoded at once. Apart from the notebook, this bounds the memory of writing.
+CPU_CHUNK, GPU_CHUNK = 2**12, 2**16
+# The slowest turn of a position address takes about this many tokens a radian.
+ADDRESS_SCALE = 10_000.0
+
+
+class NotebookStudent(Student):
+    def __init__(self, shape: Shape, **given: Any) -> None:
+        super().__init__()
+        spec = options.NotebookOptions(**given)
+        self.shape, self.window = shape, shape.window * spec.window_scale
+        self.encoder = Encoder(shape, spec.encoder)
+        self.writer = _writer(shape, self.window, spec.writer)
+        self.key = linear(self.writer.width, shape.width)
+        self.value = linear(self.writer.width, shape.width)
+        self.label = linear(shape.width, shape.width, 0.5) if spec.address == "position" else None
+        layers = max(1, shape.layers - 2)
+        self.reader = Decoder(shape, layers)
+        self.reads = nn.ModuleList(Read(shape, spec.read) for _ in range(layers))
+        self.reconstruction = None
+        if isinstance(spec.writer, options.AverageWriter) and spec.writer.reconstruction:
+            self.reconstruction = Reconstruction(shape, spec.writer)
+
+    def write(self, book: Tensor) -> Notebook:
+        rows, length = book.shape
+        windows = Windows.over(length, self.window, self.writer.stretch)
+        every = range(len(windows.starts))
+        group = max(1, (CPU_CHUNK if book.is_cpu else GPU_CHUNK) // (rows * windows.size))
+        notebook: Notebook = {}
+        filled = 0
+        for first in every[::group]:
+            which = every[first : first + group]
+            tokens = windows.cut(book, which).flatten(0, 1)
+            notes = self.writer(self.encoder(tokens), tokens).unflatten(0, (rows, -1))
+            places = windows.places(which, notes.shape[2])
+            for name, entry in self._entries(windows.join(notes, which), places, length).items():
+                if name not in notebook:
+                    total = sum(windows.fresh(index, notes.shape[2]) for index in every)
+                    notebook[name] = entry.new_empty(*entry.shape[:2], total, entry.shape[3])
+                notebook[name][:, :, filled : filled + len(places)] = entry
+            filled += len(places)
+        return notebook
+
+    def _entries(self, notes: Tensor, places: Tensor, length: int) -> Notebook:
+        heads, width = self.shape.heads, self.shape.width
+        notes = norm(notes)
+        keys, values = self.key(notes), self.value(notes)
+        if self.label is None:
+            keys = norm(split_heads(keys, heads))
+        else:
+            # A label says where in the book a note was written, and a turn how far back that is.
+            places = places.to(notes.device)
+            turns = rotation(places, 2 * width, ADDRESS_SCALE)[:, 0, : width // 2]
+            label = self.label(torch.view_as_real(turns).flatten(1))
+            keys, values = norm(split_heads(keys + label, heads)), values + label
+            keys = rotate(keys, rotation(places - length, width // heads, ADDRESS_SCALE))
+        entries = {"keys": keys.to(values.dtype), "values": split_heads(values, heads)}
+        return {name: entry.transpose(1, 2) for name, entry in entries.items()}
+
+    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
+        return self.advance(notebook, tokens)[0]
+
+    def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        keys, values = notebook["keys"], notebook["values"]
+
+        def recall(layer: int, x: Tensor, positions: Tensor) -> Tensor:
+            by_position = self.label is not None
+            turn = rotation(positions, keys.shape[-1], ADDRESS_SCALE) if by_position else None
+            return self.reads[layer](x, keys, values, turn)
+
+        return self.reader(tokens, notebook, recall)
+
+    def auxiliary(self, book: Tensor, notebook: Notebook) -> dict[str, Tensor]:
+        if self.reconstruction is None:
+            return {}
+        stretch = self.reconstruction.spec.tokens_per_note
+        windows = Windows.over(book.shape[1], self.window, stretch)
+        every = range(len(windows.starts))
+        tokens = blocks(windows.cut(book, every).flatten(0, 1), stretch)
+        stretches = windows.join(tokens.unflatten(0, (len(book), -1)), every)
+        return {"reconstruction": self.reconstruction(stretches, notebook["values"])}
+
+
+def _writer(shape: Shape, window: int, spec: options.Writer) -> Writer:
+    width = shape.encoder_width
+    if isinstance(spec, options.TokensWriter):
+        return TokensWriter(width)
+    notes, rest = divmod(window, spec.tokens_per_note)
+    if rest:
+        raise InputError(
+            f"writer.tokens_per_note: {spec.tokens_per_note} does not divide this size's "
+            f"window of {window} tokens. Use a power of two up to {window}."
+        )
+    match spec:
+        case options.AverageWriter():
+            return AverageWriter(shape, spec)
+        case options.NotesWriter():
+            return NotesWriter(width, window, notes, spec.heads)
+        case options.CellsWriter():
+            return CellsWriter(width, shape.hidden, window, notes, spec.heads)
+        case options.BixtWriter():
+            return BixtWriter(width, shape.hidden, window, notes, spec.heads, spec.rounds)

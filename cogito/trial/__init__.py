@@ -1,0 +1,1 @@
+"""Train, score, check and measure one student, inside a worker process."""

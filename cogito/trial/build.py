@@ -1,0 +1,90 @@
+"""Build a design's student, fit it to a parameter budget, and move its weights as safetensors."""
+
+import inspect
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from cogito.specs.base import InputError
+from cogito.specs.design import Design
+from cogito.specs.document import unknown
+from cogito.specs.jobs import FitJob
+from cogito.specs.results import Fit
+from cogito.specs.size import Shape, Size
+from cogito.students.contract import Student
+from cogito.trial.hardware import Desk
+
+CLOSE_ENOUGH = 0.03
+WIDTHS_TO_TRY = 6
+# Parameters are counted at this vocabulary at most, so that token tables do not eat the budget.
+COUNTED_VOCABULARY = 256
+
+
+def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = None) -> Student:
+    cls = design.student.load()
+    if not (isinstance(cls, type) and issubclass(cls, Student)):
+        where = f"{design.student.module}: {design.student.name}"
+        raise InputError(f"{where} must be a subclass of cogito.Student.")
+    arguments = design.options
+    if design.mixer:
+        layer = design.mixer.load()
+        _refuse_unknown_options(layer, design)
+        arguments = {"layer": layer, "options": design.options, "positions": design.positions}
+    elif design.hf:
+        arguments = {"model_type": design.hf, "options": design.options}
+    else:
+        _refuse_unknown_options(cls, design)
+    torch.manual_seed(seed)
+    student = cls(shape, **arguments)
+    if weights is not None:
+        student.load_state_dict(safetensors.torch.load(weights))
+    return student
+
+
+def _refuse_unknown_options(cls: type, design: Design) -> None:
+    parameters = inspect.signature(cls).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return
+    names = [p.name for p in parameters if p.name not in ("shape", "d_model", "layer_idx")]
+    for key in design.options:
+        if key not in names:
+            raise InputError(f"{design.path}: options: {unknown('key', key, names)}")
+
+
+def pack(tensors: dict[str, Tensor]) -> bytes:
+    # Copies, because safetensors refuses tensors that share memory.
+    copies = {name: x.detach().to("cpu", copy=True).contiguous() for name, x in tensors.items()}
+    return safetensors.torch.save(copies)
+
+
+def fit(design: Design, size: Size, vocabulary: int) -> Fit:
+    """The shape nearest the budget: the size's own width if `hidden` can make up the difference."""
+
+    def measure(shape: Shape, **changes: int) -> Fit:
+        counted = changes | {"vocabulary": min(vocabulary, COUNTED_VOCABULARY)}
+        student = build(design, shape.model_copy(update=counted))
+        parameters = sum(parameter.numel() for parameter in student.parameters())
+        return Fit(shape=shape.model_copy(update=changes), parameters=parameters)
+
+    def miss(fit: Fit) -> float:
+        return abs(fit.parameters / size.parameters - 1)
+
+    shape, tried = size.shape(vocabulary), dict[int, Fit]()
+    while len(tried) < WIDTHS_TO_TRY and shape.width not in tried:
+        narrow, wide = (measure(shape, hidden=shape.width * times) for times in (1, 2))
+        tried[shape.width] = wide
+        if slope := (wide.parameters - narrow.parameters) / shape.width:
+            hidden = shape.width + (size.parameters - narrow.parameters) / slope
+            hidden = min(max(hidden, shape.width / 2), 32 * shape.width)
+            tried[shape.width] = measure(shape, hidden=max(4, 4 * round(hidden / 4)))
+        if miss(tried[shape.width]) <= CLOSE_ENOUGH or not wide.parameters:
+            break
+        step = 2 * shape.heads
+        scale = min((size.parameters / wide.parameters) ** 0.5, 4)
+        shape = shape.model_copy(update={"width": step * max(1, round(shape.width * scale / step))})
+    return min(tried.values(), key=miss)
+
+
+def fit_job(job: FitJob, desk: Desk) -> Fit:
+    return fit(job.design, job.size, job.vocabulary)

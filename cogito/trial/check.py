@@ -1,0 +1,30 @@
+"""Inspect an untrained student: integrity, wiring and cost."""
+
+from cogito.specs.jobs import CheckJob, Progress, WiringJob
+from cogito.specs.results import Check, Wiring
+from cogito.tasks.streams import AUDIT, Stream
+from cogito.trial.build import build, fit, pack
+from cogito.trial.cost import cost
+from cogito.trial.hardware import Desk
+from cogito.trial.integrity import faults
+from cogito.trial.wiring import wiring
+
+
+def check(job: CheckJob, desk: Desk) -> Check:
+    fitted = fit(job.design, job.size, job.vocabulary)
+    student = build(job.design, fitted.shape, job.seed).to(desk.device).eval()
+    if found := faults(job, fitted.shape, pack(student.state_dict()), desk):
+        return Check(fit=fitted, faults=tuple(found), wiring=None, costs={})
+    stream, costs = Stream(job.task, AUDIT, job.seed), {}
+    for length in (max(n, stream.task.shortest) for n in job.cost_lengths):
+        desk.report(Progress(phase="measuring"))
+        with desk.autocast(job.precision):
+            costs[length] = cost(student, student, stream, length, desk.device)
+    built = wiring(student, fitted.shape, stream, max(costs), desk.device)
+    return Check(fit=fitted, faults=(), wiring=built, costs=costs)
+
+
+def wiring_job(job: WiringJob, desk: Desk) -> Wiring:
+    shape = fit(job.design, job.size, job.vocabulary).shape
+    student = build(job.design, shape).to(desk.device).eval()
+    return wiring(student, shape, Stream(job.task, AUDIT, 0), job.longest, desk.device)

@@ -1,0 +1,96 @@
+"""Time a few steps on short books, and scale them by counted operations to each level."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from cogito.specs.gate import Level
+from cogito.specs.jobs import EstimateJob, Progress
+from cogito.specs.results import Estimate
+from cogito.students.contract import Student
+from cogito.tasks.streams import AUDIT, Stream
+from cogito.trial.build import build, fit
+from cogito.trial.hardware import Desk
+from cogito.trial.learner import Learner
+from cogito.trial.meter import Meter
+from cogito.trial.questions import Paper, forced_logits, mark, write
+
+TIMED_LENGTH = 512
+# A timed batch on a CPU has at most this product of tokens and parameters.
+CPU_WORK = 2**33
+# Weights, gradients and two moments, in float32.
+BYTES_PER_PARAMETER = 16
+
+
+def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
+    fitted = fit(job.design, job.size, job.vocabulary)
+    student = build(job.design, fitted.shape).to(desk.device)
+    level = max(job.levels, key=lambda level: level.length)
+    stream = Stream(level.task, AUDIT, 0)
+    length = max(min(level.length, TIMED_LENGTH), stream.task.shortest)
+    rows = level.recipe.rows(length)
+    if desk.device.type == "cpu":
+        rows = max(1, min(rows, CPU_WORK // (length * max(fitted.parameters, 1))))
+    batch = stream.batch(0, rows, length)
+    learner = Learner(student, stream, level.recipe, job.precision, desk)
+
+    def score() -> None:
+        with desk.autocast(job.precision):
+            mark(student, student, [batch], desk.device)
+
+    with Meter() as meter:
+        learner.backward(batch)
+    training = _seconds(lambda: learner.backward(batch), desk)
+    update = _seconds(lambda: learner.optimiser.step(0), desk)
+    student.eval()
+    scoring = _seconds(score, desk)
+    timed = rows * _forward(student, stream, length, desk).operations
+
+    def scaled(level: Level) -> Estimate:
+        desk.report(Progress(phase="timing"))
+        operations, peak = _extrapolate(student, level, desk)
+        books = level.recipe.rows(level.length)
+        if not level.weights_of:
+            peak = meter.peak_bytes * books * level.length / (rows * length)
+        return Estimate(
+            seconds_per_step=update + training * books * operations / timed,
+            seconds_per_book=scoring * operations / timed,
+            peak_bytes=round(peak) + BYTES_PER_PARAMETER * fitted.parameters,
+        )
+
+    return {level.name: scaled(level) for level in job.levels}
+
+
+def _seconds(work: Callable[[], object], desk: Desk) -> float:
+    """The quickest of up to four runs, stopping after a second."""
+    times: list[float] = []
+    while len(times) < 4 and sum(times) < 1:
+        began = time.monotonic()
+        work()
+        desk.wait()
+        times.append(time.monotonic() - began)
+    return min(times)
+
+
+@torch.no_grad()
+def _forward(student: Student, stream: Stream, length: int, desk: Desk) -> Meter:
+    paper = Paper.of(stream.batch(0, 1, length), desk.device)
+    with Meter() as meter:
+        forced_logits(student, write(student, paper.books), paper)
+    return meter
+
+
+def _extrapolate(student: Student, level: Level, desk: Desk) -> tuple[float, float]:
+    """One book's operations, which grow at most with the square of its length, and its memory."""
+    stream = Stream(level.task, AUDIT, 0)
+    unit = max(TIMED_LENGTH, stream.task.shortest)
+    if level.length <= 2 * unit:
+        meter = _forward(student, stream, level.length, desk)
+        return meter.operations, meter.peak_bytes
+    short, long = (_forward(student, stream, n * unit, desk) for n in (1, 2))
+    times = level.length / unit
+    square = max(0, (long.operations - 2 * short.operations) / 2)
+    operations = np.polyval([square, short.operations - square, 0], times)
+    return float(operations), short.peak_bytes + (long.peak_bytes - short.peak_bytes) * (times - 1)

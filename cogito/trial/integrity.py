@@ -1,0 +1,137 @@
+"""Checks that a student's score can only come from its notebook and the tokens before.
+
+Each check compares two runs of the same shapes from the same random state, in float32, so dropout
+and rounding raise no alarm.
+"""
+
+from collections.abc import Callable
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from cogito.specs.code import blame
+from cogito.specs.jobs import Progress, StudentJob
+from cogito.specs.size import Shape
+from cogito.students.contract import Notebook, Student
+from cogito.tasks.streams import AUDIT, Stream
+from cogito.trial.build import build, pack
+from cogito.trial.hardware import Desk
+from cogito.trial.questions import Paper, Unsound, forced_logits, write
+
+ROWS = 3
+LONGEST_BOOK = 512
+# Of the largest logit. Float32 rounding stays near 1e-6.
+TOLERANCE = 5e-5
+# Decoding changes shapes, and with them the rounding, which a top-k choice can magnify.
+DECODING_TOLERANCE = 1e-2
+
+
+@torch.no_grad()
+def faults(job: StudentJob, shape: Shape, weights: bytes, desk: Desk) -> list[str]:
+    """What is wrong with these weights, in training mode or in scoring mode."""
+    stream = Stream(job.task, AUDIT, job.seed)
+    length = max(min(job.length, LONGEST_BOOK), stream.task.shortest)
+    paper, other = (Paper.of(stream.batch(i, ROWS, length), desk.device) for i in range(2))
+    found: dict[str, str] = {}
+    for mode in ("scoring", "training"):
+
+        def fresh(training: bool = mode == "training") -> Student:
+            return build(job.design, shape, 0, weights).to(desk.device).train(training)
+
+        try:
+            probe = Probe(fresh, paper, other, shape.vocabulary)
+            checks = [probe.causality, probe.independence, probe.memory]
+            for check in checks + (
+                [probe.decoding] if mode == "scoring" and probe.student.advances else []
+            ):
+                desk.report(Progress(phase="checking"))
+                if check.__name__ not in found and (fault := check()):
+                    found[check.__name__] = f"in {mode} mode, {fault}"
+        except Unsound as error:
+            return [str(error)]
+    return list(found.values())
+
+
+class Probe:
+    def __init__(
+        self, fresh: Callable[[], Student], paper: Paper, other: Paper, vocabulary: int
+    ) -> None:
+        self.fresh, self.student, self.vocabulary = fresh, fresh(), vocabulary
+        each = len(paper.questions) // ROWS
+        self.books, self.tokens = paper.books, paper.forced[::each]
+        self.other_books, self.other_tokens = other.books, other.forced[::each]
+        self.notebook = self.write(self.books)
+        forced_logits(self.student, _copy(self.notebook), paper)  # which checks the logits' shape
+        self.logits = self.read(self.notebook, self.tokens)
+
+    def write(self, books: Tensor) -> Notebook:
+        torch.manual_seed(0)
+        return _copy(write(self.student, books.clone()))
+
+    def read(self, notebook: Notebook, tokens: Tensor, student: Student | None = None) -> Tensor:
+        torch.manual_seed(0)
+        return (student or self.student).read(_copy(notebook), tokens.clone()).float()
+
+    def changed(self, logits: Tensor, tolerance: float = TOLERANCE) -> Tensor:
+        """(rows, time): where these logits differ from the first reading."""
+        scale = float(self.logits.nan_to_num(0, 0, 0).abs().max())
+        same = logits.isclose(self.logits, rtol=0, atol=tolerance * scale, equal_nan=True)
+        return ~same.all(dim=-1)
+
+    def causality(self) -> str | None:
+        if self.changed(self.read(self.notebook, self.tokens)).any():
+            return "the same notebook and tokens gave different logits, so `read` keeps state"
+        random = torch.Generator().manual_seed(0)
+        for position in range(1, self.tokens.shape[1]):
+            tokens = self.tokens.clone()
+            shift = torch.randint(1, self.vocabulary, tokens[:, position:].shape, generator=random)
+            tokens[:, position:] = (tokens[:, position:] + shift.to(tokens)) % self.vocabulary
+            leaks = self.changed(self.read(self.notebook, tokens))[:, :position].any(dim=0)
+            if leaks.any():
+                first = int(leaks.nonzero()[0])
+                return (
+                    f"later tokens change earlier logits: position {first} is the first to see "
+                    f"ahead, to position {position} or beyond"
+                )
+        return None
+
+    def independence(self) -> str | None:
+        for row in (0, ROWS - 1):
+            books, tokens = self.other_books.clone(), self.other_tokens.clone()
+            books[row], tokens[row] = self.books[row], self.tokens[row]
+            if self.changed(self.read(self.write(books), tokens))[row].any():
+                return "the rows of a batch are not independent: other rows change a row's logits"
+        return None
+
+    def memory(self) -> str | None:
+        saved = safetensors.torch.load(pack(self.notebook))
+        saved = {name: saved[name].to(entry.device) for name, entry in self.notebook.items()}
+        self.write(self.other_books)  # which overwrites whatever was kept outside the student
+        stranger = self.fresh()
+        kept = "something other than the notebook crosses from `write` to `read`: a fresh student"
+        try:
+            logits = self.read(saved, self.tokens, stranger)
+        except Exception as error:
+            return f"{kept} fails on a saved notebook, with {blame(error)}"
+        if self.changed(logits).any():
+            return f"{kept} reads a saved notebook differently"
+        used = _copy(self.notebook)
+        stranger.read(dict(used), self.tokens.clone())
+        if self.changed(self.read(used, self.tokens, stranger)).any():
+            return "`read` changes the notebook, so one question can inform the next"
+        return None
+
+    def decoding(self) -> str | None:
+        self.write(self.books)
+        notebook, steps = _copy(self.notebook), []
+        for tokens in self.tokens.split(1, dim=1):
+            logits, notebook = self.student.advance(notebook, tokens.clone())
+            steps.append(logits.float())
+        if self.changed(torch.cat(steps, dim=1), DECODING_TOLERANCE).float().mean() > 0.1:
+            return "reading token by token gives other logits than reading all the tokens at once"
+        return None
+
+
+def _copy(notebook: Notebook) -> Notebook:
+    return {name: entry.clone() for name, entry in notebook.items()}

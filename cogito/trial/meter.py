@@ -1,0 +1,62 @@
+"""Count the operations and the memory of whatever torch code runs inside a `with` block."""
+
+import weakref
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.flop_counter import flop_registry
+
+aten = torch.ops.aten
+# These touch only as many elements as they return, however large their input is.
+PICKS = {aten.gather, aten.index, aten.index_select, aten.embedding, aten.take}
+# These touch nothing, or only use a tensor for its type and shape.
+FREE = {aten._unsafe_view, aten.empty, aten.new_empty, aten.empty_like, aten.empty_strided}
+MAKERS = {aten.new_zeros, aten.new_ones, aten.new_full}
+
+
+def tensors(tree: Any) -> list[Tensor]:
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+
+
+class Meter(TorchDispatchMode):
+    """Products count their multiplications and additions. All else counts the elements touched,
+    so that a search by comparison is not free."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or torch imports its compiler, which takes seconds
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.operations = self.peak_bytes = self._bytes = 0
+        self._alive: set[int] = set()
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        op, inputs, outputs = func.overloadpacket, tensors((args, kwargs)), tensors(result)
+        if "scaled_dot_product" in op.__name__ and "backward" not in op.__name__:
+            q, k, v = args[:3]
+            self.operations += 2 * q.shape[:-1].numel() * k.shape[-2] * (k.shape[-1] + v.shape[-1])
+        elif op in flop_registry:
+            self.operations += flop_registry[op](*args, **kwargs, out_val=result)
+        elif not func.is_view and op not in FREE:
+            touched = outputs if op in PICKS | MAKERS else inputs + outputs
+            self.operations += max((x.numel() for x in touched), default=0)
+        given = {x.untyped_storage().data_ptr() for x in inputs}
+        for storage in (x.untyped_storage() for x in outputs):
+            if (address := storage.data_ptr()) not in given and address not in self._alive:
+                self._alive.add(address)
+                self._bytes += storage.nbytes()
+                weakref.finalize(storage, self._free, address, storage.nbytes())
+        self.peak_bytes = max(self.peak_bytes, self._bytes)
+        return result
+
+    def _free(self, address: int, size: int) -> None:
+        self._alive.discard(address)
+        self._bytes -= size

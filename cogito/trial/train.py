@@ -1,0 +1,101 @@
+"""The one trainer. It never branches on the design."""
+
+import hashlib
+import time
+
+from cogito.specs.jobs import Progress, TrainJob
+from cogito.specs.results import Fit, Point, Trial, Try
+from cogito.students.contract import Student
+from cogito.tasks.streams import SELECTION, TRAINING, Stream
+from cogito.trial.build import build, fit, pack
+from cogito.trial.hardware import Desk
+from cogito.trial.integrity import faults
+from cogito.trial.learner import Learner
+from cogito.trial.questions import mark
+from cogito.trial.schedule import Schedule
+
+
+def train(job: TrainJob, desk: Desk) -> tuple[Trial, bytes | None]:
+    """Train, try again if that fails on the selection stream, and keep the better try."""
+    began = time.monotonic()
+    fitted = fit(job.design, job.size, job.vocabulary)
+    tries: list[Try] = []
+    saved: list[bytes] = []
+
+    def ended(**fields: object) -> Trial:
+        known = {"fit": fitted, "tries": tries, "seconds": time.monotonic() - began}
+        return Trial.model_validate(known | fields)
+
+    for attempt in range(1 if job.pass_line is None else 2):
+        student = _initial(job, fitted, desk, attempt)
+        if found := faults(job, fitted.shape, pack(student.state_dict()), desk):
+            return ended(outcome="unsound", detail=f"before training, {found[0]}"), None
+        tries.append(_try(job, student, desk, attempt))
+        saved.append(pack(student.state_dict()))
+        if (tries[-1].selection or 0) >= (job.pass_line or 0):
+            break
+    scores = {index: t.selection for index, t in enumerate(tries) if t.selection is not None}
+    if not scores:
+        return ended(outcome="diverged", detail="the loss became NaN on every try"), None
+    chosen = max(scores, key=scores.__getitem__)
+    if found := faults(job, fitted.shape, saved[chosen], desk):
+        return ended(outcome="unsound", detail=f"after training, {found[0]}"), None
+    digest = hashlib.sha256(saved[chosen]).hexdigest()
+    return ended(outcome="finished", chosen=chosen, weights=digest), saved[chosen]
+
+
+def _initial(job: TrainJob, fitted: Fit, desk: Desk, attempt: int) -> Student:
+    seed = 2 * job.seed + attempt
+    student = build(job.design, fitted.shape, seed, desk.weights)
+    if attempt and desk.weights:
+        # A warm start's second try moves part of the way to a new initialisation.
+        fresh = build(job.design, fitted.shape, seed)
+        for old, new in zip(student.parameters(), fresh.parameters(), strict=True):
+            old.data.lerp_(new.data, job.recipe.retry_renewal)
+    return student.to(desk.device)
+
+
+def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
+    began, recipe = time.monotonic(), job.recipe
+    training = Stream(job.task, TRAINING, job.seed)
+    selection = Stream(job.task, SELECTION, job.seed)
+    schedule = Schedule(recipe, training.task.shortest, job.length, job.pass_line)
+    scale = job.design.step_scale * job.size.step_scale * recipe.retry_step_scale**attempt
+    learner = Learner(student, training, recipe, job.precision, desk)
+
+    def look(books: int, length: int) -> Point | None:
+        student.eval()
+        with desk.autocast(job.precision):
+            marks = mark(student, student, selection.blocks(books, length), desk.device)
+        student.train()
+        if marks.diverged:
+            return None
+        loss = float(marks.losses.mean())
+        return Point(step=schedule.step, length=length, loss=loss, accuracy=marks.free.mean())
+
+    point = None
+    while schedule.step < schedule.end:
+        batch = training.batch(schedule.step, recipe.rows(schedule.length), schedule.length)
+        learner.step(batch, scale * schedule.scale)
+        if schedule.tick():
+            if not (point := look(recipe.check_books, schedule.length)):
+                break
+            schedule.observe(point)
+        desk.report(
+            Progress(
+                phase="training",
+                done=schedule.step,
+                total=schedule.end,
+                attempt=attempt + 1,
+                point=point,
+            )
+        )
+    last = look(recipe.selection_books, job.length) if schedule.step == schedule.end else None
+    return Try(
+        step_scale=scale,
+        steps=schedule.step,
+        extended=schedule.extended,
+        seconds=time.monotonic() - began,
+        selection=last.accuracy if last else None,
+        curve=(*schedule.curve, *filter(None, [last])),
+    )

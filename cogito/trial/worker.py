@@ -1,0 +1,78 @@
+"""A worker process: jobs come in on standard input, and plain values go out on standard output."""
+
+import contextlib
+import importlib
+import os
+import pickle
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from cogito.specs.base import InputError
+from cogito.specs.code import blame
+from cogito.specs.jobs import Failure, Job, Progress
+from cogito.trial.hardware import Desk, tune_process
+from cogito.trial.questions import Unsound
+
+SECONDS_BETWEEN_REPORTS = 0.2
+
+
+def perform(job: Job, desk: Desk) -> Any:
+    module, _, function = job.handler.partition(":")
+    try:
+        return getattr(importlib.import_module(module), function)(job, desk)
+    except InputError as error:
+        return Failure(outcome="crashed", detail=str(error))
+    except Unsound as error:
+        return Failure(outcome="unsound", detail=str(error))
+    except Exception as error:
+        full = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        full = full or "can't allocate memory" in str(error)
+        return Failure(outcome="out of memory" if full else "crashed", detail=blame(error))
+
+
+def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
+    """Take over both pipes, so that nothing a student prints or reads can touch them."""
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                jobs.put(pickle.load(incoming))
+        os._exit(0)  # The coordinator has gone, so end even in the middle of a job.
+
+    def send(message: Any) -> None:
+        pickle.dump(message, outgoing)
+        outgoing.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    return jobs.get, send
+
+
+def main() -> None:
+    receive, send = _private_pipes()
+    tune_process(threads=int(sys.argv[1]))
+    reported = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            reported = time.monotonic()
+            send(progress)
+
+    while True:
+        job, weights, device = receive()
+        send(Progress(phase="starting"))
+        send(perform(job, Desk(torch.device(device), weights, report)))
+
+
+if __name__ == "__main__":
+    main()

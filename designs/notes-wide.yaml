@@ -1,0 +1,8 @@
+name: notes-wide
+description: Learned questions write notes from tokens that see 64 back.
+student: notebook
+options:
+  encoder: {kind: causal, layers: 1, reach: 64}
+  writer: {kind: notes, tokens_per_note: 8, heads: 8}
+  address: position
+  read: {kind: dense}
