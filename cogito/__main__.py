@@ -1,0 +1,3 @@
+from cogito.cli.main import main
+
+main()

@@ -1,0 +1,80 @@
+"""The command line's main jobs, for a script or a notebook. Bad input raises `InputError`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cogito.cli.live import progress
+from cogito.exam.inspection import Inspection, inspect
+from cogito.exam.pool import SILENCE_SECONDS, Pool
+from cogito.exam.request import make_request
+from cogito.exam.sitting import sit
+from cogito.report.document import ExamReport, report
+from cogito.store.place import find_database
+from cogito.store.runs import Runs
+
+
+def run_exam(
+    design: str | Path,
+    gate: str | Path | None = None,
+    *,
+    levels: Sequence[str] = (),
+    sizes: Sequence[str] = (),
+    seeds: int | None = None,
+    first_seed: int = 0,
+    options: Mapping[str, Any] | None = None,
+    fresh: bool = False,
+    finish: bool = False,
+    device: str | None = None,
+    workers: int | None = None,
+    timeout: float = SILENCE_SECONDS,
+    db: str | Path | None = None,
+    quiet: bool = False,
+) -> ExamReport:
+    """Like `cogito exam`. `options` are `--set` pairs, such as `{"writer.heads": 4}`."""
+    request = make_request(
+        str(design),
+        str(gate) if gate else None,
+        _several(levels),
+        _several(sizes),
+        seeds,
+        first_seed,
+        _overrides(options),
+        fresh,
+        finish,
+    )
+    with progress(quiet) as (watch, echo), Pool(workers, timeout, echo) as pool:
+        return report(sit(request, find_database(db), pool, device, watch))
+
+
+def check_design(
+    design: str | Path,
+    gate: str | Path | None = None,
+    *,
+    size: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    device: str | None = None,
+) -> Inspection:
+    """Like `cogito check`."""
+    request = make_request(
+        str(design),
+        str(gate) if gate else None,
+        sizes=[size] if size else (),
+        overrides=_overrides(options),
+    )
+    with Pool(1) as pool:
+        return inspect(request, pool, device)
+
+
+def load_exam(exam: str = "last", *, db: str | Path | None = None) -> ExamReport:
+    """Like `cogito show`."""
+    return report(Runs(find_database(db)).exam(exam))
+
+
+def _several(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _overrides(options: Mapping[str, Any] | None) -> list[str]:
+    return [f"{key}={json.dumps(value)}" for key, value in (options or {}).items()]

@@ -1,0 +1,187 @@
+"""An exam's report, drawn for a terminal of 80 columns."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from cogito.cli.console import hanging, table, verdict_text
+from cogito.exam.forecast import Forecast
+from cogito.report import units
+from cogito.report.document import ExamReport, LevelReport, SeedReport
+from cogito.specs.base import length_label
+from cogito.specs.gate import ARMS, CANDIDATE
+
+SHORT = {"full-attention": "full-attn", "uncompressed": "uncompr."}
+
+
+def summary(exam: ExamReport) -> Iterator[RenderableType]:
+    seeds = ", ".join(map(str, exam.seeds))
+    yield Text.assemble(
+        (f"{exam.design} on {exam.gate}", "bold"),
+        f" ({', '.join(exam.sizes)}; seed {seeds}; {units.duration(exam.seconds)}; exam {exam.id})",
+    )
+    yield ladder(exam, exam.levels)
+    if any(
+        seed.reused for level in exam.levels for arm in level.arms.values() for seed in arm.seeds
+    ):
+        yield Text("* reused from an earlier exam, whose fingerprint was the same", style="dim")
+    yield _candidate(exam)
+    yield ""
+    yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict))
+    yield hanging(*(("-", reason) for reason in exam.reasons))
+    yield hanging(("Next:", exam.next_step))
+    yield from diagnosis(exam)
+
+
+def diagnosis(exam: ExamReport) -> Iterator[RenderableType]:
+    if exam.diagnosis:
+        yield Text("\nDiagnosis", style="bold")
+    for finding in exam.diagnosis:
+        where = finding.level + (f" at {finding.size}" if len(exam.sizes) > 1 else "")
+        text = Text.assemble((f"{finding.kind.capitalize()} on {where}. ", "bold"), finding.text)
+        if finding.bars:
+            text.append(f"\n{units.bars(finding.bars)}", style="cyan").append(f" {finding.axis}")
+        yield hanging(("-", text))
+
+
+def details(exam: ExamReport) -> Iterator[RenderableType]:
+    """What `show` adds: every trial and seed, the costs, and how to repeat the exam."""
+    if exam.stretches:
+        yield from stretched(exam, exam.stretches)
+    yield _trials(exam)
+    yield from _costs(exam)
+    hardware = exam.hardware
+    yield ""
+    yield hanging(
+        ("Started:", f"{exam.created.astimezone():%Y-%m-%d %H:%M}"),
+        ("Machine:", f"{hardware.name}, {hardware.precision}, torch {hardware.torch}"),
+        ("Design:", exam.design_fingerprint),
+        ("Gate:", exam.gate_fingerprint),
+    )
+    yield Text(f"Repeat:  {exam.command}", no_wrap=True, overflow="ignore")
+
+
+def _name(exam: ExamReport, level: LevelReport) -> str:
+    return f"{level.name} {level.size}" if len(exam.sizes) > 1 else level.name
+
+
+def _accuracy(arm: SeedReport) -> str:
+    if arm.accuracy is None or not arm.intervals:
+        return arm.outcome
+    return units.with_margin(arm.accuracy, arm.intervals.accuracy) + ("*" if arm.reused else " ")
+
+
+def _standing(level: LevelReport) -> Text:
+    if level.standing == "missing":
+        return Text("-", style="dim")
+    if not level.counts:
+        return Text("void", style="yellow")
+    word = {"passed": "pass", "failed": "fail"}.get(level.standing, level.standing)
+    word = f"({word})" if level.role == "reported" else word
+    return Text(word, style="green" if level.passed else "red")
+
+
+def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
+    arms = (f">{SHORT.get(arm, arm)}" for arm in ARMS)
+    grid = table("level", ">pass", *arms, "", title="Free-running accuracy, in %, ± a 95% interval")
+    for level in levels:
+        scores = (_accuracy(level.arms[arm]) for arm in ARMS)
+        grid.add_row(_name(exam, level), f"{100 * level.pass_line:.1f}", *scores, _standing(level))
+    return grid
+
+
+def _candidate(exam: ExamReport) -> Table:
+    several = len(exam.seeds) > 1
+    headings = ["level", ">tokens", ">floor", ">exact", ">bits", ">prize", ">shortcut bits"]
+    grid = table(*headings, *["seeds"] * several, title="The candidate")
+    for level in exam.levels:
+        arm = level.arms[CANDIDATE]
+        if arm.intervals and arm.exact is not None and arm.bits is not None:
+            low, high = arm.intervals.bits
+            seeds = " ".join(f"{100 * s.accuracy:.0f}" if s.accuracy else "-" for s in arm.seeds)
+            grid.add_row(
+                _name(exam, level),
+                length_label(level.length),
+                f"{100 * level.floor:.1f}",
+                units.with_margin(arm.exact, arm.intervals.exact),
+                f"{arm.bits:.1f}±{max(arm.bits - low, high - arm.bits):.1f}",
+                f"{level.prize_bits:.3g}",
+                f"{level.floor_bits:.1f}",
+                *[seeds] * several,
+            )
+    return grid
+
+
+def _trials(exam: ExamReport) -> Table:
+    headings = ("level", "arm", ">seed", ">accuracy", "tries: selection, steps, time")
+    grid = table(*headings, title="Trials (> marks the try that was scored, + an extension)")
+    for level in exam.levels:
+        for name, arm in level.arms.items():
+            for seed in arm.seeds:
+                tries = [
+                    f"{'>' if index == seed.chosen_try else ' '}"
+                    f"{'diverged' if t.selection is None else units.percent(t.selection)}, "
+                    f"{t.steps}{'+' * t.extended}, {units.duration(t.seconds)}"
+                    for index, t in enumerate(seed.tries)
+                ]
+                notes = [f" weights of {level.weights_of}"] if level.weights_of else tries
+                text = "\n".join(filter(None, [*notes, seed.detail]))
+                grid.add_row(_name(exam, level), name, str(seed.seed), _accuracy(seed), text)
+    return grid
+
+
+def _costs(exam: ExamReport) -> Iterator[Table]:
+    for size in exam.sizes:
+        measured = [x for x in exam.levels if x.size == size and x.arms[CANDIDATE].cost]
+        if level := max(measured, key=lambda level: level.length, default=None):
+            title = f"Cost of a book of {length_label(level.length)} tokens, at {size}"
+            headings = (">parameters", ">notebook", ">a token", ">read ops", ">a token")
+            grid = table("arm", *headings, title=title)
+            for name, arm in level.arms.items():
+                if arm.cost:
+                    grid.add_row(
+                        name,
+                        f"{arm.parameters:,}",
+                        units.size(arm.cost.notebook_bytes),
+                        units.size(arm.cost.bytes_per_token),
+                        units.count(arm.cost.read_operations),
+                        units.count(arm.cost.operations_per_token),
+                    )
+            yield grid
+
+
+def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table]:
+    for name in ARMS:
+        headings = (">seed", ">books", ">accuracy", ">forced", "by depth", ">a book", ">peak")
+        grid = table("level", *headings, title=f"Stretched: {name}")
+        for level in levels:
+            for seed in level.arms[name].seeds:
+                row = [_name(exam, level), str(seed.seed), str(level.books), _accuracy(seed)]
+                if seed.by_letter and seed.by_depth and seed.cost:
+                    row += [
+                        f"{100 * sum(seed.by_letter) / len(seed.by_letter):.1f}",
+                        "".join(units.bars([depth])[0] * 2 for depth in seed.by_depth),
+                        units.duration(seed.seconds_per_book or 0),
+                        units.size(seed.cost.peak_bytes),
+                    ]
+                grid.add_row(*row)
+        yield grid
+
+
+def dry_run(forecast: Forecast) -> Iterator[RenderableType]:
+    grid = table("level", "size", ">seed", "arm", ">steps", ">time", ">memory")
+    for trial in forecast.trials:
+        cost = [units.duration(trial.seconds), units.size(trial.peak_bytes)]
+        place = (trial.level, trial.size, str(trial.seed), trial.arm, str(trial.steps or "-"))
+        grid.add_row(*place, *(["stored"] if trial.stored else cost))
+    yield grid
+    stored = sum(trial.stored for trial in forecast.trials)
+    yield (
+        f"\n{len(forecast.trials)} trials, of which {stored} are stored. The rest take about "
+        f"{units.duration(forecast.seconds)} on {forecast.workers} workers "
+        f"({forecast.hardware.name}), with {units.size(forecast.peak_bytes)} of tensors in the "
+        "largest. That assumes one try each, for its whole budget: an arm that learns stops "
+        "sooner, and one that fails tries again."
+    )

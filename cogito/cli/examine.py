@@ -1,0 +1,147 @@
+"""Commands that run students or tasks. Each imports what it needs, to keep start-up short."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from cogito.cli import options
+
+
+def exam(
+    design: options.Design,
+    gate: options.Gate = None,
+    level: Annotated[
+        list[str] | None, Option(help="Only this level, and those it needs. Repeatable.")
+    ] = None,
+    size: Annotated[list[str] | None, Option(help="tiny, 5m, 10m, 30m or 50m. Repeatable.")] = None,
+    seeds: Annotated[int | None, Option(help="How many seeds. The gate names the default.")] = None,
+    first_seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
+    overrides: options.Overrides = None,
+    fresh: Annotated[bool, Option("--fresh", help="Reuse no stored trial.")] = False,
+    finish: Annotated[
+        bool, Option("--finish", help="Run every level, even once the verdict is settled.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the trials, and estimate their time and memory.")
+    ] = False,
+    device: options.Device = None,
+    workers: options.Workers = None,
+    timeout: options.Timeout = options.TIMEOUT,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Train a design beside three controls, and give a verdict."""
+    from cogito.exam.pool import Pool
+    from cogito.exam.request import make_request
+
+    request = make_request(
+        design, gate, level or (), size or (), seeds, first_seed, overrides or (), fresh, finish
+    )
+    from cogito.cli import draw_exam
+    from cogito.cli.console import emit
+    from cogito.cli.live import progress
+    from cogito.exam.forecast import forecast
+    from cogito.exam.sitting import sit
+    from cogito.report.document import report
+    from cogito.store.place import find_database
+
+    path = find_database(database)
+    if dry_run:
+        with Pool(workers, timeout) as pool:
+            planned = forecast(request, path, pool, device)
+        return emit(planned, json, *draw_exam.dry_run(planned))
+    with progress() as (watch, echo), Pool(workers, timeout, echo) as pool:
+        document = report(sit(request, path, pool, device, watch))
+    emit(document, json, *draw_exam.summary(document))
+
+
+def stretch(
+    exam: options.ExamName,
+    to: Annotated[str, Option(help="The longest book, such as 128K or 1M.")] = "128K",
+    start: Annotated[
+        str | None, Option("--from", help="The shortest. By default, twice the training length.")
+    ] = None,
+    level: Annotated[
+        str | None, Option(help="Whose students to score. By default, the longest trained level.")
+    ] = None,
+    arm: Annotated[list[str] | None, Option(help="Only this arm. Repeatable.")] = None,
+    books: Annotated[
+        int | None,
+        Option(min=8, max=2**16, help="Books at each length. By default 64, and fewer past 128K."),
+    ] = None,
+    device: options.Device = None,
+    workers: options.Workers = None,
+    timeout: options.Timeout = options.TIMEOUT,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Score an exam's trained students on books of doubling length."""
+    from cogito.cli import draw_exam
+    from cogito.cli.console import emit
+    from cogito.cli.live import progress
+    from cogito.exam import stretch as stretching
+    from cogito.exam.pool import Pool
+    from cogito.report.document import report
+    from cogito.specs.base import parse_length
+    from cogito.store.place import find_database
+    from cogito.store.runs import Runs
+
+    longest, shortest = parse_length("--to", to), parse_length("--from", start) if start else None
+    runs = Runs(find_database(database))
+    stored = runs.exam(exam)
+    levels = stretching.stretched_levels(stored, level, shortest, longest, books)
+    with progress() as (watch, echo), Pool(workers, timeout, echo) as pool:
+        stretching.stretch(stored, levels, arm or (), runs, pool, device, watch)
+    whole, names = report(runs.exam(stored.id)), {level.name for level in levels}
+    scored = tuple(level for level in whole.stretches if level.name in names)
+    findings = tuple(finding for finding in whole.diagnosis if finding.level in names)
+    shown = whole.model_copy(update={"levels": scored, "diagnosis": findings})
+    limit = stored.request.gate.rules.full_attention_limit
+    note = f"\nAn arm stops at the floor, and full attention past {limit:,} tokens."
+    document = shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"})
+    emit(document, json, *draw_exam.stretched(shown, scored), note, *draw_exam.diagnosis(shown))
+
+
+def check(
+    design: options.Design,
+    gate: options.Gate = None,
+    size: Annotated[str | None, Option(help="tiny, 5m, 10m, 30m or 50m.")] = None,
+    overrides: options.Overrides = None,
+    device: options.Device = None,
+    timeout: options.Timeout = options.TIMEOUT,
+    json: options.Json = False,
+) -> None:
+    """Check a design's integrity, and measure its wiring, reach and cost, without training."""
+    from cogito.cli import draw_check
+    from cogito.cli.console import emit
+    from cogito.exam.inspection import inspect
+    from cogito.exam.pool import Pool
+    from cogito.exam.request import make_request
+
+    request = make_request(design, gate, sizes=[size] if size else (), overrides=overrides or ())
+    with Pool(1, timeout) as pool:
+        found = inspect(request, pool, device)
+    emit(found, json, *draw_check.inspection(found))
+    raise Exit(0 if found.passed else 1)
+
+
+def audit(
+    gate: Annotated[str, Argument(help="A shipped gate's name, or a YAML file.")] = "quick",
+    json: options.Json = False,
+) -> None:
+    """Run each level's oracle and shortcuts, and show its floor, without a model."""
+    from cogito.cli import draw_check
+    from cogito.cli.console import emit
+    from cogito.exam.request import audit_levels
+    from cogito.tasks.ladder import load_gate
+
+    ladder = load_gate(gate)
+    found = audit_levels(ladder, ladder.levels)
+    passed = not any(audit.faults for audit in found.values())
+    levels = [
+        level.model_dump(include={"name", "length", "prize_bits"}) | found[level.name].model_dump()
+        for level in ladder.levels
+    ]
+    document = {"gate": ladder.name, "fingerprint": ladder.fingerprint, "passed": passed}
+    emit(document | {"levels": levels}, json, *draw_check.audits(ladder, found))
+    raise Exit(0 if passed else 1)

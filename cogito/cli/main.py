@@ -1,0 +1,50 @@
+"""The `cogito` command: its subcommands, and the exit status of each kind of ending."""
+
+import signal
+import sys
+
+import typer
+
+from cogito.cli import catalog, examine, query
+
+app = typer.Typer(
+    help="Examine a neural memory beside three controls, and get a verdict.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    examine.exam,
+    examine.check,
+    examine.audit,
+    examine.stretch,
+    catalog.designs,
+    catalog.gates,
+    query.verdicts,
+    query.show,
+):
+    app.command()(command)
+
+
+def _stop(number: int, frame: object) -> None:
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        app()
+    except SystemExit as ending:
+        if ending.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            print("Stopped. Finished trials are kept: the same command goes on.", file=sys.stderr)
+        raise
+    except Exception as error:
+        from cogito.specs.base import InputError
+        from cogito.store.place import StoreError
+
+        if not isinstance(error, InputError | StoreError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

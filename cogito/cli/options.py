@@ -1,0 +1,33 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Design = Annotated[str, Argument(help="A shipped design's name, or a YAML file.")]
+ExamName = Annotated[str, Argument(metavar="EXAM", help="An exam's id, the start of one, or last.")]
+Gate = Annotated[
+    str | None, Option(help="A shipped gate's name, or a YAML file. The design names the default.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one of the design's options. Repeatable."),
+]
+Device = Annotated[
+    str | None, Option(help="cpu, cuda or cuda:N. By default, every GPU or the CPU.")
+]
+Workers = Annotated[
+    int | None,
+    Option(min=1, max=1024, help="Trials at once. By default, one for each GPU or core."),
+]
+Timeout = Annotated[
+    float, Option(min=1, help="Seconds without progress after which a trial has timed out.")
+]
+Database = Annotated[
+    Path | None,
+    Option("--db", help="The database. By default COGITO_DB, else the nearest runs.db."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+
+TIMEOUT = 900.0

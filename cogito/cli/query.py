@@ -1,0 +1,80 @@
+"""Commands that read past results. None of them creates the database."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, get_args
+
+from typer import Option
+
+from cogito.cli import options
+
+UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _moment(text: str) -> datetime:
+    from cogito.specs.base import InputError
+
+    try:
+        if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text.strip()):
+            return datetime.now(UTC) - timedelta(**{UNITS[match[2]]: float(match[1])})
+        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"--since {text}: give a date, such as 2027-01-31, or an age, such as 30m, 12h or 7d."
+        ) from None
+
+
+def verdicts(
+    design: Annotated[str | None, Option(help="Only exams of the design with this name.")] = None,
+    gate: Annotated[str | None, Option(help="Only exams on the gate with this name.")] = None,
+    verdict: Annotated[str | None, Option(help='Only this verdict, such as "scale up".')] = None,
+    since: Annotated[str | None, Option(help="A date, or an age such as 12h or 7d.")] = None,
+    limit: Annotated[
+        int | None, Option(min=1, max=10**9, help="At most this many. A table shows 50 by default.")
+    ] = None,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """List past exams, newest first."""
+    from cogito.cli.console import emit, table, verdict_text
+    from cogito.specs.base import InputError
+    from cogito.specs.document import unknown
+    from cogito.specs.exam import VerdictName
+    from cogito.store.place import find_database
+    from cogito.store.runs import Runs
+
+    verdict = verdict and re.sub("[-_]", " ", verdict.lower())
+    if verdict and verdict not in get_args(VerdictName):
+        raise InputError(f"--verdict: {unknown('verdict', verdict, get_args(VerdictName))}")
+    most = limit or (None if json else 50)
+    found = Runs(find_database(database)).summaries(
+        _moment(since) if since else None, most, design=design, gate=gate, verdict=verdict
+    )
+    if json or not found:
+        return emit(found, json, "No exams found.")
+    grid = table("exam", "started", "design", "gate", "size", "verdict")
+    for column in (0, 1, 5):
+        grid.columns[column].no_wrap = True
+    for exam in found:
+        started = f"{exam.created.astimezone():%Y-%m-%d %H:%M}"
+        grid.add_row(
+            exam.id, started, exam.design, exam.gate, exam.sizes, verdict_text(exam.verdict)
+        )
+    more = [f"These are the newest {most}. See more with --limit."] * (
+        len(found) == most and not limit
+    )
+    emit(found, json, grid, *more)
+
+
+def show(
+    exam: options.ExamName = "last", database: options.Database = None, json: options.Json = False
+) -> None:
+    """Show one exam: its verdict, every trial and seed, and the command that repeats it."""
+    from cogito.cli import draw_exam
+    from cogito.cli.console import emit
+    from cogito.report.document import report
+    from cogito.store.place import find_database
+    from cogito.store.runs import Runs
+
+    document = report(Runs(find_database(database)).exam(exam))
+    emit(document, json, *draw_exam.summary(document), *draw_exam.details(document))

@@ -1,0 +1,1 @@
+"""Plan trials, dispatch them, judge and diagnose."""

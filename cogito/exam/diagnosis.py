@@ -1,0 +1,175 @@
+"""Why a candidate scored as it did. Findings explain a verdict and never change it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Literal
+
+from cogito.exam.evidence import Evidence, Rung
+from cogito.specs.base import Spec, length_label
+from cogito.specs.exam import Exam
+from cogito.specs.gate import CANDIDATE, UNCOMPRESSED
+from cogito.specs.results import Figures
+
+Kind = Literal[
+    "wall",
+    "forgetting",
+    "dilution",
+    "collapse",
+    "no takeoff",
+    "late takeoff",
+    "same score",
+    "compression",
+]
+
+WALL_DROP = 0.15  # between the letters before a wall and those after it
+WALL_EDGE = 0.12  # between the two letters on either side of it
+LENGTH_LOSS = 0.1  # against the training length
+DEPTH_GAP = 0.15  # between the nearest facts and the farthest
+LIFT = 0.15  # above the floor, for a score to show that something was learned
+LATE = 0.6  # of the budget
+SAME = 0.03
+NOTABLE_BITS = 1.0
+
+
+class Finding(Spec):
+    kind: Kind
+    size: str
+    level: str
+    text: str
+    axis: str = ""
+    bars: tuple[float | None, ...] = ()  # shares from 0 to 1, along the axis
+
+
+def diagnose(exam: Exam) -> list[Finding]:
+    evidence, findings = Evidence(exam), list[Finding]()
+    for size in exam.request.sizes:
+        rungs = [evidence.rung(size.name, level) for level in exam.levels.values()]
+        scored = {rung: figures for rung in rungs if (figures := _figures(rung))}
+        trained = {rung: figures for rung, figures in scored.items() if not rung.level.weights_of}
+        for rung, figures in trained.items():
+            findings += _wall(rung, figures)
+            findings += _takeoff(rung)
+            longer = {r: f for r, f in scored.items() if r.level.weights_of == rung.level.name}
+            findings += _length(figures, longer)
+        findings += _compression(trained)
+    return [*findings, *_same_score(evidence)]
+
+
+def _figures(rung: Rung, arm: str = CANDIDATE) -> Figures | None:
+    result = rung.median(arm)
+    return result.figures if result else None
+
+
+def _floor(rung: Rung) -> float:
+    return rung.audit.floor if rung.audit else 0
+
+
+def _finding(kind: Kind, rung: Rung, text: str, **plot: object) -> Finding:
+    place = {"kind": kind, "size": rung.size, "level": rung.level.name, "text": text}
+    return Finding.model_validate(place | plot)
+
+
+def _wall(rung: Rung, figures: Figures) -> Iterator[Finding]:
+    letters = figures.by_letter
+
+    def edge(cut: int) -> float:
+        return fmean(letters[max(cut - 2, 0) : cut]) - fmean(letters[cut : cut + 2])
+
+    cuts = range(2, len(letters) - 1)
+    if not cuts:
+        return
+    cut = max(cuts, key=edge)
+    before, after = fmean(letters[:cut]), fmean(letters[cut:])
+    if before - after < WALL_DROP or edge(cut) < WALL_EDGE:
+        return
+    text = f"Letters 1-{cut} are {before:.0%} right, and the rest {after:.0%}."
+    wiring = rung.evidence.exam.wiring
+    if wiring and wiring.reach.limit and rung.audit:
+        reach, lead = wiring.reach.limit, rung.audit.question_tokens
+        text += f" The measured reach of {reach} tokens covers the marker, the key and "
+        text += f"{reach - lead} letters"
+        if reach - lead - 2 <= cut <= reach + 2:
+            text += ", so the wall is where the writer loses sight of the fact's start. Widen it."
+        else:
+            text += ", which does not explain it."
+    elif wiring:
+        text += " No limit of reach was measured, so look at what one note can hold."
+    yield _finding("wall", rung, text, axis="by letter", bars=letters)
+
+
+def _takeoff(rung: Rung) -> Iterator[Finding]:
+    result = rung.median(CANDIDATE)
+    if not result or result.trial.chosen is None:
+        return
+    chosen, budget = result.trial.tries[result.trial.chosen], rung.level.recipe.steps
+    plot = {"axis": "by step", "bars": [point.accuracy for point in chosen.curve]}
+    step = next((p.step for p in chosen.curve if p.accuracy > _floor(rung) + LIFT), None)
+    if step is None:
+        text = f"It never left the floor in {chosen.steps} steps, even on the shortest books."
+        yield _finding("no takeoff", rung, text, **plot)
+    elif step > LATE * budget:
+        text = f"It left the floor only at step {step}, of a budget of {budget}. Seeds may differ."
+        yield _finding("late takeoff", rung, text, **plot)
+
+
+def _length(trained: Figures, longer: dict[Rung, Figures]) -> Iterator[Finding]:
+    """Judged at the first length that has lost accuracy, where the pattern is still visible."""
+    for rung, figures in sorted(longer.items(), key=lambda item: item[0].level.length):
+        depths = [depth for depth in figures.by_depth if depth is not None]
+        bounds = [bound for bound in figures.intervals.by_depth if bound is not None]
+        if figures.intervals.accuracy[1] > trained.accuracy - LENGTH_LOSS or len(depths) < 2:
+            continue
+        text = f"At {length_label(rung.level.length)} tokens it falls from "
+        text += f"{trained.accuracy:.0%} to {figures.accuracy:.0%}"
+        half = len(depths) // 2
+        far, near = fmean(depths[:half]), fmean(depths[-half:])
+        plot = {"axis": "by depth, far to near", "bars": figures.by_depth}
+        if near - far > DEPTH_GAP and min(b[1] for b in bounds[:half]) < max(depths[-half:]):
+            text += f", far facts first ({far:.0%} against {near:.0%}). Try reading by content."
+            yield _finding("forgetting", rung, text, **plot)
+        elif figures.intervals.accuracy[0] <= _floor(rung):
+            text += ", the floor. Score shorter books to see which facts go first."
+            yield _finding("collapse", rung, text, **plot)
+        elif far - near > DEPTH_GAP and min(b[1] for b in bounds[-half:]) < max(depths[:half]):
+            text += f", late facts first ({near:.0%} against {far:.0%}). Try reading by content."
+            yield _finding("forgetting", rung, text, **plot)
+        else:
+            text += ", at all depths alike: more slots compete for one read. Try a top-k read."
+            yield _finding("dilution", rung, text, **plot)
+        return
+
+
+def _compression(trained: dict[Rung, Figures]) -> Iterator[Finding]:
+    losses = [
+        (control.bits - figures.bits, figures.bits, control.bits, rung)
+        for rung, figures in trained.items()
+        if (control := _figures(rung, UNCOMPRESSED))
+        and figures.intervals.bits[1] < control.intervals.bits[0]
+    ]
+    if losses and (worst := max(losses, key=lambda loss: loss[0]))[0] >= NOTABLE_BITS:
+        lost, own, full, rung = worst
+        text = (
+            f"It costs {lost:.1f} bits here, its most: {own:.1f} against {full:.1f} uncompressed."
+        )
+        yield _finding("compression", rung, text)
+
+
+def _same_score(evidence: Evidence) -> Iterator[Finding]:
+    """A partial score that neither size nor length moves points to the wiring, not to capacity."""
+    by_task = defaultdict(list)
+    for rung in evidence.rungs:
+        if not rung.level.weights_of and (figures := _figures(rung)):
+            by_task[rung.level.task.identity].append((rung, figures.accuracy))
+    for group in by_task.values():
+        scores = [score for _, score in group]
+        partial = all(
+            r.audit and _floor(r) + LIFT < score < r.audit.pass_line for r, score in group
+        )
+        varied = len({(rung.size, rung.level.length) for rung, _ in group}) > 1
+        if varied and partial and max(scores) - min(scores) <= SAME:
+            where = ", ".join(rung.label for rung, _ in group)
+            text = (
+                f"It scores {fmean(scores):.0%} on {where} alike. Look at the wiring, not the size."
+            )
+            yield _finding("same score", group[0][0], text, axis="by level", bars=scores)

@@ -1,0 +1,113 @@
+"""Work out, from what is stored, which jobs an exam's seats still need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from cogito.specs.exam import Exam, Result, Seat
+from cogito.specs.gate import NO_MEMORY
+from cogito.specs.jobs import Failure, ScoreJob, TrainJob
+from cogito.specs.results import Score, Trial
+from cogito.store.runs import Runs, Stored, Work
+from cogito.tasks.streams import FINAL
+
+
+@dataclass(frozen=True)
+class Order:
+    seat: Seat
+    job: TrainJob | ScoreJob
+
+
+class Plan:
+    """Work is keyed by fingerprint, so two seats that need the same job share it."""
+
+    def __init__(self, exam: Exam, runs: Runs, scoring_precision: str | None = None) -> None:
+        self.exam, self.runs = exam, runs
+        self._scoring_precision = scoring_precision or exam.hardware.precision
+        self._levels = exam.levels
+        self._own = {result.trial_id for result in exam.results}
+        self._done: dict[str, Stored[Any]] = {}
+        self._lost: set[str] = set()
+
+    def survey(self, seats: Iterable[Seat]) -> tuple[list[Result], dict[str, Order]]:
+        """The seats that are complete, and the jobs that could start now, in the seats' order."""
+        orders: dict[str, Order] = {}
+        results = [result for seat in seats if (result := self._result(seat, orders))]
+        return results, orders
+
+    def weights(self, order: Order) -> bytes | None:
+        """What the job starts from. If that is gone, its trial is forgotten and trained again."""
+        data = self.runs.weights.get(order.job.weights or "")
+        if data is None:
+            for key, stored in list(self._done.items()):
+                if isinstance(stored.value, Trial) and stored.value.weights == order.job.weights:
+                    self._lost.add(self._done.pop(key).id)
+        return data
+
+    def record(self, order: Order, news: Any) -> None:
+        if isinstance(news, Failure):
+            kind = Trial if isinstance(order.job, TrainJob) else Score
+            news = kind(outcome=news.outcome, detail=news.detail)
+        elif isinstance(order.job, TrainJob):
+            news, weights = news
+            if weights:
+                self.runs.weights.put(weights)
+        self._done[order.job.fingerprint] = self.runs.add(order.job.fingerprint, news)
+
+    def _result(self, seat: Seat, orders: dict[str, Order]) -> Result | None:
+        level = self._levels[seat.level]
+        if not (trial := self._trial(seat._replace(level=level.trained_at), orders)):
+            return None
+        score = None
+        if trial.value.weights and trial.value.fit:
+            job = ScoreJob(
+                **self._common(seat),
+                precision=self._scoring_precision,
+                weights=trial.value.weights,
+                shape=trial.value.fit.shape,
+                stream=FINAL,
+                books=level.books,
+            )
+            if not (score := self._find(Score, Order(seat, job), orders)):
+                return None
+        return Result(
+            seat=seat,
+            trial_id=trial.id,
+            trial=trial.value,
+            score_id=score.id if score else None,
+            score=score.value if score else None,
+            reused=(score or trial).created < self.exam.first_started,
+        )
+
+    def _trial(self, seat: Seat, orders: dict[str, Order]) -> Stored[Trial] | None:
+        request, level, parent = self.exam.request, self._levels[seat.level], None
+        if level.start_from:
+            parent = self._trial(seat._replace(level=level.start_from), orders)
+            if not (parent and parent.value.weights):
+                return None
+        job = TrainJob(
+            **self._common(seat),
+            precision=self.exam.hardware.precision,
+            weights=parent.value.weights if parent else None,
+            size=request.size(seat.size),
+            vocabulary=level.vocabulary,
+            recipe=level.recipe,
+            pass_line=None if seat.arm == NO_MEMORY else self.exam.audits[level.name].pass_line,
+        )
+        return self._find(Trial, Order(seat, job), orders)
+
+    def _common(self, seat: Seat) -> dict[str, Any]:
+        level, design = self._levels[seat.level], self.exam.request.design_of(seat.arm)
+        return {"design": design, "task": level.task, "length": level.length, "seed": seat.seed}
+
+    def _find(
+        self, kind: type[Work], order: Order, orders: dict[str, Order]
+    ) -> Stored[Work] | None:
+        key = order.job.fingerprint
+        if key not in self._done and key not in orders:
+            since = self.exam.first_started if self.exam.request.fresh else None
+            if stored := self.runs.find(kind, key, since, self._lost, self._own):
+                self._done[key] = stored
+            else:
+                orders[key] = order
+        return self._done.get(key)

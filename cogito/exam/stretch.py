@@ -1,0 +1,95 @@
+"""Score an exam's trained students on longer and longer books."""
+
+from collections.abc import Sequence
+
+from cogito.exam.dispatch import dispatch
+from cogito.exam.plan import Plan
+from cogito.exam.pool import Pool
+from cogito.exam.progress import Watcher
+from cogito.exam.request import audit_levels, find_hardware
+from cogito.specs.base import InputError, length_label
+from cogito.specs.document import unknown
+from cogito.specs.exam import Exam, Seat
+from cogito.specs.gate import ARMS, CANDIDATE, Level
+from cogito.store.runs import Runs
+
+# Without a number of books, each length gets this many tokens, within these bounds.
+TOKENS, FEWEST_BOOKS, MOST_BOOKS = 2**23, 8, 64
+
+
+def stretched_levels(
+    exam: Exam, level: str | None, start: int | None, to: int, books: int | None
+) -> list[Level]:
+    """Doubling lengths from `start`, or twice the training length, up to `to`."""
+    gate = exam.request.gate
+    if not exam.verdict:
+        raise InputError(f"exam {exam.id} is unfinished. Finish it first: {exam.request.command}")
+    seats = [r.seat for r in exam.results if r.seat.arm == CANDIDATE and r.trial.weights]
+    trained = [x for x in gate.levels if not x.weights_of and any(s.level == x.name for s in seats)]
+    if not trained:
+        raise InputError(f"exam {exam.id} left no trained candidate. `cogito show` says why.")
+    source = max(reversed(trained), key=lambda x: x.length)
+    if level and (source := gate.level(gate.level(level).trained_at)) not in trained:
+        raise InputError(f"--level: {unknown('trained level', level, (x.name for x in trained))}")
+    if to <= source.length or not source.length < (start or to) <= to:
+        raise InputError(
+            f"--from and --to must rise from above {source.length}, "
+            f"the length at which {source.name} was trained."
+        )
+    start = start or 2 * source.length
+    lengths = [*(start * 2**n for n in range(64) if start * 2**n < to), to]
+    return [
+        source.model_copy(
+            update={
+                "name": f"{source.name}@{length_label(length)}",
+                "role": "reported",
+                "length": length,
+                "books": books or min(max(TOKENS // length, FEWEST_BOOKS), MOST_BOOKS),
+                "start_from": None,
+                "weights_of": source.name,
+            }
+        )
+        for length in lengths
+    ]
+
+
+def stretch(
+    exam: Exam,
+    levels: Sequence[Level],
+    arms: Sequence[str],
+    runs: Runs,
+    pool: Pool,
+    device: str | None,
+    watch: Watcher,
+) -> Exam:
+    """Each student goes on until it reaches the floor. The scores are stored with the exam."""
+    for arm in arms:
+        if arm not in ARMS:
+            raise InputError(f"--arm: {unknown('arm', arm, ARMS)}")
+    request, names = exam.request, {level.name for level in levels}
+    pool.warm(len(arms or ARMS))
+    audits = exam.audits | audit_levels(request.gate, levels)
+    hardware = find_hardware(pool, device)
+    students = [
+        r.seat
+        for r in exam.results
+        if r.seat.level == levels[0].weights_of and r.trial.weights and r.seat.arm in (arms or ARMS)
+    ]
+    others = [level for level in exam.stretches if level.name not in names]
+    stretches = sorted([*others, *levels], key=lambda level: (level.trained_at, level.length))
+    exam = exam.model_copy(update={"audits": audits, "stretches": tuple(stretches)})
+
+    def agenda(exam: Exam) -> tuple[list[Seat], bool]:
+        results, seats, alive = {r.seat: r for r in exam.results}, [], students
+        for level in levels:
+            here = [s._replace(level=level.name) for s in alive if not request.capped(level, s.arm)]
+            seats += here
+            figures = {seat: results[seat].figures for seat in here if seat in results}
+            floor = audits[level.name].floor
+            alive = [seat for seat, f in figures.items() if f and f.intervals.accuracy[0] > floor]
+        return seats, True
+
+    kept = [
+        r for r in exam.results if r.seat.level not in names or r.seat.arm not in (arms or ARMS)
+    ]
+    return dispatch(Plan(exam, runs, hardware.precision), pool, agenda, watch, kept)

@@ -1,0 +1,1 @@
+"""Turn stored exams into documents and plots."""

@@ -1,0 +1,168 @@
+"""An exam as one JSON document. The terminal and the HTML page are drawn from the same one."""
+
+from datetime import datetime
+from typing import Any
+
+from cogito.exam.diagnosis import Finding, diagnose
+from cogito.exam.evidence import Evidence, Rung
+from cogito.exam.rules import shares
+from cogito.specs.base import Spec
+from cogito.specs.exam import Exam, Result
+from cogito.specs.gate import ARMS, CANDIDATE
+from cogito.specs.results import Cost, Hardware, Intervals, Try, Wiring
+
+
+class SeedReport(Spec):
+    """Figures and costs are None unless the outcome is `finished`."""
+
+    outcome: str
+    detail: str = ""
+    seed: int | None = None
+    reused: bool = False
+    accuracy: float | None = None
+    exact: float | None = None
+    bits: float | None = None
+    by_letter: tuple[float, ...] | None = None
+    by_depth: tuple[float | None, ...] | None = None
+    intervals: Intervals | None = None
+    cost: Cost | None = None
+    parameters: int | None = None
+    seconds_per_book: float | None = None
+    tries: tuple[Try, ...] = ()
+    chosen_try: int | None = None
+
+
+class ArmReport(SeedReport):
+    """The median seed, and every seed beside it."""
+
+    seeds: tuple[SeedReport, ...] = ()
+
+
+class LevelReport(Spec):
+    name: str
+    size: str
+    role: str
+    length: int
+    books: int
+    prize_bits: float
+    chance: float
+    floor: float
+    floor_by: str
+    floor_bits: float
+    pass_line: float
+    weights_of: str | None
+    counts: bool
+    passed: bool
+    standing: str
+    arms: dict[str, ArmReport]
+
+
+class CostReport(Spec):
+    """The candidate's cost for each token of the longest gating level, against uncompressed's."""
+
+    size: str
+    level: str
+    bytes_share: float
+    operations_share: float
+
+
+class ExamReport(Spec):
+    id: str
+    created: datetime
+    design: str
+    design_fingerprint: str
+    options: dict[str, Any]
+    gate: str
+    gate_fingerprint: str
+    sizes: tuple[str, ...]
+    seeds: tuple[int, ...]
+    verdict: str | None
+    reasons: tuple[str, ...]
+    next_step: str
+    diagnosis: tuple[Finding, ...]
+    seconds: float
+    command: str
+    hardware: Hardware
+    levels: tuple[LevelReport, ...]
+    stretches: tuple[LevelReport, ...]
+    costs: tuple[CostReport, ...]
+    wiring: Wiring | None
+
+
+def report(exam: Exam) -> ExamReport:
+    request, evidence, verdict = exam.request, Evidence(exam), exam.verdict
+    sizes = [size.name for size in request.sizes]
+    asked = [request.gate.level(name) for name in request.levels]
+    longest = [evidence.rung(size, request.gate.longest) for size in sizes]
+    stretched = [_level(evidence.rung(s, level)) for s in sizes for level in exam.stretches]
+    return ExamReport(
+        id=exam.id,
+        created=exam.created,
+        design=request.design.name,
+        design_fingerprint=request.design.fingerprint,
+        options=request.design.options,
+        gate=request.gate.name,
+        gate_fingerprint=request.gate.fingerprint,
+        sizes=tuple(sizes),
+        seeds=request.seeds,
+        verdict=verdict.name if verdict else None,
+        reasons=verdict.reasons if verdict else (),
+        next_step=verdict.next_step if verdict else f"Finish it with: {exam.request.command}",
+        diagnosis=tuple(diagnose(exam)),
+        seconds=exam.seconds,
+        command=exam.request.command,
+        hardware=exam.hardware,
+        levels=tuple(_level(evidence.rung(size, level)) for size in sizes for level in asked),
+        stretches=tuple(x for x in stretched if any(arm.seeds for arm in x.arms.values())),
+        costs=tuple(
+            CostReport(
+                size=rung.size,
+                level=rung.level.name,
+                bytes_share=found.bytes,
+                operations_share=found.operations,
+            )
+            for rung in longest
+            if (found := shares(rung))
+        ),
+        wiring=exam.wiring,
+    )
+
+
+def _level(rung: Rung) -> LevelReport:
+    assert rung.audit
+    standing = rung.standing(CANDIDATE)
+    return LevelReport(
+        **rung.level.model_dump(
+            include={"name", "role", "length", "books", "prize_bits", "weights_of"}
+        ),
+        **rung.audit.model_dump(include={"chance", "floor", "floor_by", "floor_bits", "pass_line"}),
+        size=rung.size,
+        counts=rung.counts,
+        passed=standing == "passed",
+        standing=standing,
+        arms={arm: _arm(rung, arm) for arm in ARMS},
+    )
+
+
+def _arm(rung: Rung, arm: str) -> ArmReport:
+    if not (median := rung.median(arm)):
+        capped = rung.evidence.exam.request.capped(rung.level, arm)
+        return ArmReport(outcome="capped" if capped else "not run")
+    return ArmReport(**dict(_seed(median)), seeds=tuple(map(_seed, rung.results(arm))))
+
+
+def _seed(result: Result) -> SeedReport:
+    score, trial = result.score, result.trial
+    figures = {k: v for k, v in result.figures if k != "by_book"} if result.figures else {}
+    return SeedReport(
+        **figures,
+        outcome=result.outcome,
+        detail=result.detail,
+        seed=result.seat.seed,
+        reused=result.reused,
+        cost=score.cost if score else None,
+        parameters=trial.fit.parameters if trial.fit else None,
+        seconds_per_book=score.seconds_per_book if score else None,
+        tries=trial.tries,
+        chosen_try=trial.chosen,
+    )

@@ -1,0 +1,74 @@
+"""Open `runs.db` so that several processes can share it, and any of them can be killed."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, StaticPool, event
+from sqlalchemy.exc import DBAPIError
+from sqlmodel import Session, SQLModel, create_engine
+
+from cogito.store.place import StoreError
+from cogito.store.tables import APPLICATION_ID, SCHEMA_VERSION
+
+LOCK_SECONDS = 60
+MENDS = {
+    "SQLITE_FULL": "Free some disk space, then run the same command again.",
+    "SQLITE_READONLY": "Make the file and its folder writable, or choose another with --db.",
+    "SQLITE_CANTOPEN": "Check that its folder exists and is writable, or choose another with --db.",
+    "SQLITE_NOTADB": "It was left as it is. Choose another file with --db.",
+    "SQLITE_CORRUPT": "It was left as it is. Restore a copy, or try `sqlite3 FILE .recover`.",
+}
+
+
+class Database:
+    """Without `create`, a file that is missing or empty reads as an empty database."""
+
+    def __init__(self, path: Path, create: bool) -> None:
+        self.path = path
+        blank = not create and not (path.exists() and path.stat().st_size)
+        address = "file::memory:" if blank else f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
+
+        def connect() -> sqlite3.Connection:
+            connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True)
+            connection.execute("PRAGMA foreign_keys = ON")
+            return connection
+
+        pool = StaticPool if blank else NullPool
+        self._engine = create_engine("sqlite://", creator=connect, poolclass=pool)
+        event.listen(self._engine, "begin", _begin)
+        with self.session(write=create or blank) as session:
+            self._prepare(session.connection(), create or blank)
+
+    @contextmanager
+    def session(self, write: bool = False) -> Iterator[Session]:
+        """One transaction, committed if the block ends well."""
+        try:
+            with Session(self._engine.execution_options(write=write)) as session, session.begin():
+                yield session
+        except DBAPIError as error:
+            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
+            raise StoreError(f"{self.path}: {error.orig}. {MENDS.get(code, '')}".strip()) from None
+
+    def _prepare(self, connection: Connection, create: bool) -> None:
+        def ask(sql: str) -> int:
+            return connection.exec_driver_sql(sql).scalar_one()
+
+        if create and not ask("SELECT count(*) FROM sqlite_master"):
+            SQLModel.metadata.create_all(connection)
+            connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.exec_driver_sql(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        if ask("PRAGMA application_id") != APPLICATION_ID:
+            raise StoreError(f"{self.path}: not a cogito database. {MENDS['SQLITE_NOTADB']}")
+        if (version := ask("PRAGMA user_version")) > SCHEMA_VERSION:
+            raise StoreError(
+                f"{self.path}: written by a newer cogito (schema {version}; this one reads "
+                f"{SCHEMA_VERSION}). Upgrade cogito, or choose another file with --db."
+            )
+
+
+def _begin(connection: Connection) -> None:
+    # A writer takes the lock at once. One that upgraded a read lock could fail without waiting.
+    writing = connection.get_execution_options().get("write")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
