@@ -12,7 +12,7 @@ from cogito.exam.request import make_request
 from cogito.exam.sitting import sit
 from cogito.report.document import ExamReport, report
 from cogito.store.place import find_database
-from cogito.store.runs import Runs
+from cogito.store.runs import open_runs
 
 
 def run_exam(
@@ -69,7 +69,7 @@ def check_design(
 
 def load_exam(exam: str = "last", *, db: str | Path | None = None) -> ExamReport:
     """Like `cogito show`."""
-    return report(Runs(find_database(db)).exam(exam))
+    return report(open_runs(db).exam(exam))
 
 
 def _several(names: Sequence[str]) -> Sequence[str]:

@@ -51,6 +51,17 @@ levels:
     start_from: lookup
     recipe: {steps: 400, start_length: 256}
 
+  - name: long-2k
+    description: Find the fact in a book of 2,048 tokens.
+    task: lookup
+    options: {letters: 32}
+    length: 2K
+    prize_bits: 64
+    books: 64
+    start_from: long
+    recipe: {steps: 150, start_length: 2K, min_batch: 4, check_every: 100, check_books: 16,
+      selection_books: 32, matrix_step: 0.008, other_step: 0.015}
+
   - name: far-copy
     description: Carry a fact from the start of a book of several windows.
     task: copy
@@ -83,4 +94,4 @@ levels:
     length: 64K
     prize_bits: 64
     books: 16
-    weights_of: long
+    weights_of: long-2k

@@ -25,7 +25,9 @@ def inspection(found: Inspection) -> Iterator[RenderableType]:
     if wiring := found.wiring:
         yield _calls(f"write, on a book of {wiring.reach.length} tokens", wiring.write)
         yield _calls("read", wiring.read)
-        entries = ", ".join(f"{name} {_shapes([shape])}" for name, shape in wiring.notebook.items())
+        entries = ", ".join(
+            f"{name} {units.shapes([shape])}" for name, shape in wiring.notebook.items()
+        )
         yield Text("\nMeasured by changing tokens", style="bold")
         yield hanging(("Notebook:", entries or "empty"), *describe_reach(wiring.reach))
     if found.costs:
@@ -46,14 +48,10 @@ def inspection(found: Inspection) -> Iterator[RenderableType]:
     yield from _ending(found.faults, "causal, rows independent, and only the notebook crosses")
 
 
-def _shapes(shapes: Sequence[Sequence[int]]) -> str:
-    return " ".join("x".join(map(str, shape)) for shape in shapes)
-
-
 def _calls(title: str, calls: Sequence[Call]) -> Table:
     grid = table("module", "kind", "in", "out", ">params", title=title)
     for call in calls:
-        shapes = (_shapes(call.inputs), _shapes(call.outputs))
+        shapes = (units.shapes(call.inputs), units.shapes(call.outputs))
         grid.add_row(call.path, call.kind, *shapes, units.count(call.parameters))
     return grid
 

@@ -63,10 +63,6 @@ def details(exam: ExamReport) -> Iterator[RenderableType]:
     yield Text(f"Repeat:  {exam.command}", no_wrap=True, overflow="ignore")
 
 
-def _name(exam: ExamReport, level: LevelReport) -> str:
-    return f"{level.name} {level.size}" if len(exam.sizes) > 1 else level.name
-
-
 def _accuracy(arm: SeedReport) -> str:
     if arm.accuracy is None or not arm.intervals:
         return arm.outcome
@@ -74,13 +70,7 @@ def _accuracy(arm: SeedReport) -> str:
 
 
 def _standing(level: LevelReport) -> Text:
-    if level.standing == "missing":
-        return Text("-", style="dim")
-    if not level.counts:
-        return Text("void", style="yellow")
-    word = {"passed": "pass", "failed": "fail"}.get(level.standing, level.standing)
-    word = f"({word})" if level.role == "reported" else word
-    return Text(word, style="green" if level.passed else "red")
+    return Text(level.result, "yellow" if not level.counts else "green" if level.passed else "red")
 
 
 def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
@@ -88,7 +78,7 @@ def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
     grid = table("level", ">pass", *arms, "", title="Free-running accuracy, in %, ± a 95% interval")
     for level in levels:
         scores = (_accuracy(level.arms[arm]) for arm in ARMS)
-        grid.add_row(_name(exam, level), f"{100 * level.pass_line:.1f}", *scores, _standing(level))
+        grid.add_row(exam.label(level), f"{100 * level.pass_line:.1f}", *scores, _standing(level))
     return grid
 
 
@@ -102,7 +92,7 @@ def _candidate(exam: ExamReport) -> Table:
             low, high = arm.intervals.bits
             seeds = " ".join(f"{100 * s.accuracy:.0f}" if s.accuracy else "-" for s in arm.seeds)
             grid.add_row(
-                _name(exam, level),
+                exam.label(level),
                 length_label(level.length),
                 f"{100 * level.floor:.1f}",
                 units.with_margin(arm.exact, arm.intervals.exact),
@@ -128,7 +118,7 @@ def _trials(exam: ExamReport) -> Table:
                 ]
                 notes = [f" weights of {level.weights_of}"] if level.weights_of else tries
                 text = "\n".join(filter(None, [*notes, seed.detail]))
-                grid.add_row(_name(exam, level), name, str(seed.seed), _accuracy(seed), text)
+                grid.add_row(exam.label(level), name, str(seed.seed), _accuracy(seed), text)
     return grid
 
 
@@ -158,7 +148,7 @@ def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table
         grid = table("level", *headings, title=f"Stretched: {name}")
         for level in levels:
             for seed in level.arms[name].seeds:
-                row = [_name(exam, level), str(seed.seed), str(level.books), _accuracy(seed)]
+                row = [exam.label(level), str(seed.seed), str(level.books), _accuracy(seed)]
                 if seed.by_letter and seed.by_depth and seed.cost:
                     row += [
                         f"{100 * sum(seed.by_letter) / len(seed.by_letter):.1f}",

@@ -83,11 +83,10 @@ def stretch(
     from cogito.exam.pool import Pool
     from cogito.report.document import report
     from cogito.specs.base import parse_length
-    from cogito.store.place import find_database
-    from cogito.store.runs import Runs
+    from cogito.store.runs import open_runs
 
     longest, shortest = parse_length("--to", to), parse_length("--from", start) if start else None
-    runs = Runs(find_database(database))
+    runs = open_runs(database)
     stored = runs.exam(exam)
     levels = stretching.stretched_levels(stored, level, shortest, longest, books)
     with progress() as (watch, echo), Pool(workers, timeout, echo) as pool:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cogito.cli import catalog, examine, query
+from cogito.cli import catalog, examine, files, new, query
 
 app = typer.Typer(
     help="Examine a neural memory beside three controls, and get a verdict.",
@@ -21,10 +21,16 @@ for command in (
     examine.stretch,
     catalog.designs,
     catalog.gates,
+    new.new,
     query.verdicts,
     query.show,
+    query.compare,
+    query.board,
+    files.report,
+    files.export,
+    files.import_,
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _stop(number: int, frame: object) -> None:

@@ -40,14 +40,13 @@ def verdicts(
     from cogito.specs.base import InputError
     from cogito.specs.document import unknown
     from cogito.specs.exam import VerdictName
-    from cogito.store.place import find_database
-    from cogito.store.runs import Runs
+    from cogito.store.runs import open_runs
 
     verdict = verdict and re.sub("[-_]", " ", verdict.lower())
     if verdict and verdict not in get_args(VerdictName):
         raise InputError(f"--verdict: {unknown('verdict', verdict, get_args(VerdictName))}")
     most = limit or (None if json else 50)
-    found = Runs(find_database(database)).summaries(
+    found = open_runs(database).summaries(
         _moment(since) if since else None, most, design=design, gate=gate, verdict=verdict
     )
     if json or not found:
@@ -73,8 +72,43 @@ def show(
     from cogito.cli import draw_exam
     from cogito.cli.console import emit
     from cogito.report.document import report
-    from cogito.store.place import find_database
-    from cogito.store.runs import Runs
+    from cogito.store.runs import open_runs
 
-    document = report(Runs(find_database(database)).exam(exam))
+    document = report(open_runs(database).exam(exam))
     emit(document, json, *draw_exam.summary(document), *draw_exam.details(document))
+
+
+def compare(
+    first: options.ExamName,
+    second: options.ExamName,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Set two exams' candidates side by side, with paired differences and their intervals."""
+    from cogito.cli import draw_ranking
+    from cogito.cli.console import emit
+    from cogito.exam import compare as comparing
+    from cogito.store.runs import open_runs
+
+    runs = open_runs(database)
+    found = comparing.compare(runs.exam(first), runs.exam(second))
+    emit(found, json, *draw_ranking.comparison(found))
+
+
+def board(
+    gate: Annotated[
+        str | None, Option(help="A gate's name or file. By default, the last exam's gate.")
+    ] = None,
+    limit: Annotated[int, Option(min=1, help="Rows in the table.")] = 30,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Rank the designs that sat one gate, and mark the best trade-offs."""
+    from cogito.cli import draw_ranking
+    from cogito.cli.console import emit
+    from cogito.exam import board as ranking
+    from cogito.store.runs import open_runs
+
+    runs = open_runs(database)
+    found = ranking.board(runs, *ranking.find_gate(runs, gate))
+    emit(found, json, *draw_ranking.board(found, limit))

@@ -22,6 +22,11 @@ def stretched_levels(
 ) -> list[Level]:
     """Doubling lengths from `start`, or twice the training length, up to `to`."""
     gate = exam.request.gate
+    if exam.imported:
+        raise InputError(
+            f"exam {exam.id} was imported, so its weights are elsewhere and its code is not run. "
+            f"Sit it here first: {exam.request.command}"
+        )
     if not exam.verdict:
         raise InputError(f"exam {exam.id} is unfinished. Finish it first: {exam.request.command}")
     seats = [r.seat for r in exam.results if r.seat.arm == CANDIDATE and r.trial.weights]

@@ -56,6 +56,15 @@ class LevelReport(Spec):
     standing: str
     arms: dict[str, ArmReport]
 
+    @property
+    def result(self) -> str:
+        """In a word: void if the level does not count, and bracketed if it does not gate."""
+        if self.standing == "missing":
+            return "-"
+        word = {"passed": "pass", "failed": "fail"}.get(self.standing, self.standing)
+        word = word if self.counts else "void"
+        return f"({word})" if self.role == "reported" else word
+
 
 class CostReport(Spec):
     """The candidate's cost for each token of the longest gating level, against uncompressed's."""
@@ -70,6 +79,7 @@ class ExamReport(Spec):
     id: str
     created: datetime
     design: str
+    description: str
     design_fingerprint: str
     options: dict[str, Any]
     gate: str
@@ -88,6 +98,9 @@ class ExamReport(Spec):
     costs: tuple[CostReport, ...]
     wiring: Wiring | None
 
+    def label(self, level: LevelReport) -> str:
+        return f"{level.name} {level.size}" if len(self.sizes) > 1 else level.name
+
 
 def report(exam: Exam) -> ExamReport:
     request, evidence, verdict = exam.request, Evidence(exam), exam.verdict
@@ -99,6 +112,7 @@ def report(exam: Exam) -> ExamReport:
         id=exam.id,
         created=exam.created,
         design=request.design.name,
+        description=request.design.description,
         design_fingerprint=request.design.fingerprint,
         options=request.design.options,
         gate=request.gate.name,

@@ -15,19 +15,25 @@ def with_margin(share: float, interval: tuple[float, float]) -> str:
     return f"{100 * share:.1f}±{100 * max(share - interval[0], interval[1] - share):.1f}"
 
 
-def count(number: float) -> str:
+def count(number: float | None) -> str:
     return _scaled(number, 1000, ("", "K", "M", "G", "T"))
 
 
-def size(number: float) -> str:
+def size(number: float | None) -> str:
     return _scaled(number, 1024, (" B", " KiB", " MiB", " GiB", " TiB"))
 
 
-def _scaled(number: float, step: int, units: Sequence[str]) -> str:
+def _scaled(number: float | None, step: int, units: Sequence[str]) -> str:
+    if number is None:
+        return "-"
     power = 0
     while abs(number) >= 999.5 and power < len(units) - 1:
         number, power = number / step, power + 1
     return f"{number:.3g}{units[power]}"
+
+
+def shapes(tensors: Sequence[Sequence[int]]) -> str:
+    return " ".join("x".join(map(str, shape)) for shape in tensors)
 
 
 def duration(seconds: float) -> str:

@@ -43,8 +43,8 @@ class DesignFile(Spec):
 class Design(Spec):
     """A design with its defaults filled in and its code found."""
 
-    name: str
-    description: str
+    name: Name
+    description: Prose
     path: str
     gate: str
     student: Code

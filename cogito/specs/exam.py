@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from cogito.specs.base import Spec, fingerprint
+from pydantic import AwareDatetime
+
+from cogito.specs.base import Name, Spec, fingerprint
 from cogito.specs.design import Design
 from cogito.specs.gate import ARMS, CANDIDATE, FULL_ATTENTION, Gate, Level
 from cogito.specs.results import Audit, Figures, Hardware, Score, Trial, Wiring
@@ -89,9 +91,9 @@ class Verdict(Spec):
 
 
 class Exam(Spec):
-    id: str
-    created: datetime  # when it was last started
-    first_started: datetime
+    id: Name
+    created: AwareDatetime  # when it was last started
+    first_started: AwareDatetime
     request: Request
     hardware: Hardware
     wiring: Wiring | None = None  # of the untrained candidate, at the first size
@@ -101,6 +103,7 @@ class Exam(Spec):
     stretches: tuple[Level, ...] = ()
     verdict: Verdict | None = None  # None until the exam ends
     seconds: float = 0
+    imported: bool = False
 
     @property
     def levels(self) -> dict[str, Level]:

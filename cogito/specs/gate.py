@@ -46,6 +46,7 @@ class Recipe(Spec):
     decay: float = Field(default=0.3, ge=0, le=0.9)
     answer_noise: Share = 0
     start_length: Length | None = None
+    length_spread: Share = 0
     grow_at: Share = 0.8
     stop_at: Share = 0.98
     check_every: Steps = 25
@@ -115,8 +116,8 @@ class TaskSpec(Spec):
 class Level(Spec):
     """One task at one length. With `weights_of` it scores another level's students untouched."""
 
-    name: str
-    description: str
+    name: Name
+    description: Prose
     role: Role
     task: TaskSpec
     vocabulary: int
@@ -143,8 +144,8 @@ class Level(Spec):
 class Gate(Spec):
     """A gate with its tasks, controls and recipes resolved."""
 
-    name: str
-    description: str
+    name: Name
+    description: Prose
     version: int
     seeds: int
     sizes: tuple[Size, ...]

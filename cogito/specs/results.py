@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from cogito.specs.base import Spec
 from cogito.specs.size import Shape
 
@@ -101,7 +103,7 @@ class Trial(Spec):
     fit: Fit | None = None
     tries: tuple[Try, ...] = ()
     chosen: int | None = None
-    weights: str | None = None  # SHA-256 of the safetensors file
+    weights: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")  # their SHA-256
     seconds: float = 0
 
 

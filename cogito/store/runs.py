@@ -2,19 +2,23 @@
 
 import json
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, delete, insert, select
 
 from cogito.specs.base import InputError
 from cogito.specs.exam import Exam, Request, Result, Seat, Summary
 from cogito.specs.results import ACCIDENTS, Score, Trial
 from cogito.store.database import Database
-from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow
+from cogito.store.place import find_database
+from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow, WorkRow
 from cogito.store.weights import Weights
+
+IDS_AT_ONCE = 500
 
 Work = TypeVar("Work", Trial, Score)
 
@@ -52,14 +56,27 @@ def exam_row(exam: Exam) -> ExamRow:
     )
 
 
-def seat_row(exam: str, result: Result) -> SeatRow:
-    return SeatRow(
-        exam=exam,
-        **result.seat._asdict(),
-        trial=result.trial_id,
-        score=result.score_id,
-        reused=result.reused,
-    )
+def work_row(key: str, created: datetime, fingerprint: str, value: Trial | Score) -> WorkRow:
+    table = TrialRow if isinstance(value, Trial) else ScoreRow
+    body = value.model_dump_json()
+    return table(id=key, created=created, fingerprint=fingerprint, outcome=value.outcome, body=body)
+
+
+def save_exam(session: Session, exam: Exam) -> None:
+    session.merge(exam_row(exam))
+    session.flush()
+    session.exec(delete(SeatRow).where(col(SeatRow.exam) == exam.id))
+    seats = [
+        {"exam": exam.id, "trial": r.trial_id, "score": r.score_id, "reused": r.reused}
+        | r.seat._asdict()
+        for r in exam.results
+    ]
+    if seats:
+        session.exec(insert(SeatRow), params=seats)
+
+
+def open_runs(given: Path | str | None, create: bool = False) -> "Runs":
+    return Runs(find_database(given), create)
 
 
 class Runs:
@@ -69,18 +86,9 @@ class Runs:
         self.weights = Weights(path.with_name("runs"))
 
     def add(self, fingerprint: str, value: Work) -> Stored[Work]:
-        table = TrialRow if isinstance(value, Trial) else ScoreRow
         stored = Stored(new_id(20), now(), value)
         with self.database.session(write=True) as session:
-            session.add(
-                table(
-                    id=stored.id,
-                    created=stored.created,
-                    fingerprint=fingerprint,
-                    outcome=value.outcome,
-                    body=value.model_dump_json(),
-                )
-            )
+            session.add(work_row(stored.id, stored.created, fingerprint, value))
         return stored
 
     def find(
@@ -108,22 +116,14 @@ class Runs:
     def save(self, exam: Exam) -> None:
         """Store the exam as it now stands. Saving it twice is the same as once."""
         with self.database.session(write=True) as session:
-            session.merge(exam_row(exam))
-            session.flush()
-            old = session.exec(select(SeatRow).where(SeatRow.exam == exam.id)).all()
-            seats = {result.seat for result in exam.results}
-            for row in old:
-                if Seat(row.size, row.level, row.seed, row.arm) not in seats:
-                    session.delete(row)
-            for result in exam.results:
-                session.merge(seat_row(exam.id, result))
+            save_exam(session, exam)
 
     def unfinished(self, request: Request) -> Exam | None:
         """The last exam that was asked the same, if it was interrupted."""
         query = select(ExamRow).where(ExamRow.request == request.fingerprint)
         with self.database.session() as session:
             row = session.exec(query.order_by(col(ExamRow.created).desc()).limit(1)).first()
-            return load_exam(session, row) if row and row.verdict is None else None
+            return load_exams(session, [row])[0] if row and row.verdict is None else None
 
     def exam(self, name: str) -> Exam:
         """By id, by the start of an id, or `last`."""
@@ -138,7 +138,15 @@ class Runs:
                 raise InputError(f"{self.path}: no exam {name!r}. `cogito verdicts` lists them.")
             if len(rows) > 1 and name != "last":
                 raise InputError(f"several exams have ids that start {name!r}. Give more of it.")
-            return load_exam(session, rows[0])
+            return load_exams(session, rows[:1])[0]
+
+    def exams(self, gate_fingerprint: str | None = None) -> list[Exam]:
+        """Oldest first."""
+        query = select(ExamRow).order_by(col(ExamRow.created))
+        if gate_fingerprint:
+            query = query.where(ExamRow.gate_fingerprint == gate_fingerprint)
+        with self.database.session() as session:
+            return load_exams(session, session.exec(query).all())
 
     def summaries(
         self, since: datetime | None = None, limit: int | None = None, **equal: str | None
@@ -154,23 +162,30 @@ class Runs:
         return [Summary(**row._asdict() | {"reasons": json.loads(row.reasons)}) for row in rows]
 
 
-def load_exam(session: Session, row: ExamRow) -> Exam:
-    query = (
-        select(SeatRow, TrialRow.body, ScoreRow.body)
-        .join(TrialRow, col(TrialRow.id) == SeatRow.trial)
-        .outerjoin(ScoreRow, col(ScoreRow.id) == SeatRow.score)
-        .where(SeatRow.exam == row.id)
-    )
-    results = [
-        Result(
-            seat=Seat(seat.size, seat.level, seat.seed, seat.arm),
-            trial_id=seat.trial,
-            trial=Trial.model_validate_json(trial),
-            score_id=seat.score,
-            score=Score.model_validate_json(score) if score else None,
-            reused=seat.reused,
+def load_exams(session: Session, rows: Sequence[ExamRow]) -> list[Exam]:
+    results: dict[str, list[Result]] = {row.id: [] for row in rows}
+    # Controls are shared among exams, so most bodies come many times.
+    trial, score = cache(Trial.model_validate_json), cache(Score.model_validate_json)
+    for start in range(0, len(rows), IDS_AT_ONCE):
+        query = (
+            select(SeatRow, TrialRow.body, ScoreRow.body)
+            .join(TrialRow, col(TrialRow.id) == SeatRow.trial)
+            .outerjoin(ScoreRow, col(ScoreRow.id) == SeatRow.score)
+            .where(col(SeatRow.exam).in_([row.id for row in rows[start : start + IDS_AT_ONCE]]))
         )
-        for seat, trial, score in session.exec(query)
+        for seat, trial_body, score_body in session.exec(query):
+            result = Result(
+                seat=Seat(seat.size, seat.level, seat.seed, seat.arm),
+                trial_id=seat.trial,
+                trial=trial(trial_body),
+                score_id=seat.score,
+                score=score(score_body) if score_body else None,
+                reused=seat.reused,
+            )
+            results[seat.exam].append(result)
+    return [
+        Exam.model_validate_json(row.body).model_copy(
+            update={"results": tuple(sorted(results[row.id], key=lambda result: result.seat))}
+        )
+        for row in rows
     ]
-    results.sort(key=lambda result: result.seat)
-    return Exam.model_validate_json(row.body).model_copy(update={"results": tuple(results)})

@@ -15,7 +15,7 @@ from cogito.specs.document import unknown
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
 
-CACHE_KEYWORDS = ("past_key_values", "cache_params", "state")
+CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
 # The blank cache comes from a batch of this shape, whose sizes no config is likely to share.
 BLANK_ROWS, BLANK_TOKENS = 3, 13
 # A book is read this many tokens at a time, which bounds the memory of a recurrent model.
@@ -37,9 +37,13 @@ class HfStudent(Student):
         if keyword is None:
             raise InputError(f"hf: {model_type} has no cache to use as a notebook. Use `mixer:`.")
         self.keyword = keyword
+        self.arguments: dict[str, Any] = {"use_cache": True}
+        if set(vars(self.model.config).get("layer_types") or ()) == {"linear_attention"}:
+            # A hybrid with no attention layer fails when it builds the mask for one.
+            self.arguments["attention_mask"] = {"linear_attention": None}
         with torch.no_grad():
             tokens = torch.zeros(BLANK_ROWS, BLANK_TOKENS, dtype=torch.long)
-            self.blank = self.model.eval()(tokens, use_cache=True).get(keyword)
+            self.blank = self.model.eval()(tokens, **self.arguments).get(keyword)
         self.model.train()
         if self.blank is None:
             raise InputError(f"hf: {model_type} returns no cache to use as a notebook.")
@@ -65,7 +69,7 @@ class HfStudent(Student):
             return saved.detach().clone() if overwritten else saved.detach()
 
         with torch.autograd.graph.saved_tensors_hooks(keep, lambda saved: saved):
-            output = self.model(tokens, use_cache=True, **given)
+            output = self.model(tokens, **self.arguments, **given)
         after = {"seen": tokens.new_full((len(tokens),), seen + tokens.shape[1])}
 
         def collect(path: str, leaf: Any) -> Any:
@@ -113,7 +117,7 @@ def _config(shape: Shape, model_type: str, options: dict[str, Any]) -> Any:
 
     if model_type not in TYPES:
         raise InputError(f"hf: {unknown('causal model type', model_type, TYPES)}")
-    cls = CONFIG_MAPPING[model_type]
+    cls: Any = CONFIG_MAPPING[model_type]
     names = {field.name: field.name for field in dataclasses.fields(cls)} | cls.attribute_map
     for key in options:
         if key not in names:

@@ -97,7 +97,7 @@ class NotebookStudent(Student):
         stretch = self.reconstruction.spec.tokens_per_note
         windows = Windows.over(book.shape[1], self.window, stretch)
         every = range(len(windows.starts))
-        tokens = blocks(windows.cut(book, every).flatten(0, 1), stretch)
+        tokens = blocks(windows.cut(book).flatten(0, 1), stretch)
         stretches = windows.join(tokens.unflatten(0, (len(book), -1)), every)
         return {"reconstruction": self.reconstruction(stretches, notebook["values"])}
 

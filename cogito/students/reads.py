@@ -16,7 +16,9 @@ class Read(nn.Module):
         self.out = linear(shape.width, shape.width, 0.5)
         self.sharpness = nn.Parameter(torch.zeros(shape.heads))
 
-    def forward(self, x: Tensor, keys: Tensor, values: Tensor, turn: Tensor | None) -> Tensor:
+    def forward(
+        self, x: Tensor, keys: Tensor, values: Tensor, turn: Tensor | None = None
+    ) -> Tensor:
         q = norm(split_heads(self.query(norm(x)), self.heads)) * self.sharpness.exp()[:, None]
         q = (q if turn is None else rotate(q, turn)).transpose(1, 2)
         if isinstance(self.spec, options.TopKRead) and keys.shape[2] > self.spec.slots:

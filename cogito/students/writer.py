@@ -46,14 +46,15 @@ class Windows:
     stretch: int | None
 
     @classmethod
-    def over(cls, length: int, window: int, stretch: int | None) -> "Windows":
+    def over(cls, length: int, window: int, stretch: int | None = None) -> "Windows":
         overlap, step = min(max(window // 4, 40), window // 2), stretch or 1
         stride, last = max((window - overlap) // step, 1) * step, max(length - window, 0)
         return cls(min(window, length), [*range(0, last, stride), last], stretch)
 
-    def cut(self, book: Tensor, which: range) -> Tensor:
-        """(batch, windows, size)"""
-        return torch.stack([book.narrow(1, self.starts[i], self.size) for i in which], dim=1)
+    def cut(self, book: Tensor, which: range | None = None) -> Tensor:
+        """(batch, windows, size): every window, or only some."""
+        starts = self.starts[which.start : which.stop] if which else self.starts
+        return torch.stack([book.narrow(1, start, self.size) for start in starts], dim=1)
 
     def fresh(self, index: int, notes: int) -> int:
         """How many of a window's notes, counted from its end, enter the notebook."""

@@ -35,7 +35,7 @@ def survey(job: SurveyJob, desk: Desk) -> Hardware:
     if wanted not in choices:
         raise InputError(f"--device: there is no {wanted!r} here. Use {' or '.join(choices)}.")
     if wanted == "cpu":
-        name = platform.processor() or platform.machine()
+        name = f"{platform.machine()} CPU, {torch.backends.cpu.get_cpu_capability()}"
         fast_bf16 = torch.cpu._is_avx512_bf16_supported()
     else:
         name = torch.cuda.get_device_name(choices[wanted][0])

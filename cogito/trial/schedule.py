@@ -7,13 +7,14 @@ from cogito.specs.results import Point
 
 # A loss is still falling if the last stretch of checks beats the one before by this share.
 FALLING = 0.02
+TURNS = (0, 4 / 7, 2 / 7, 6 / 7, 1 / 7, 5 / 7, 3 / 7, 1)
 
 
 class Schedule:
     """Books start short and double. The step size warms up, holds, and decays to nothing."""
 
     def __init__(self, recipe: Recipe, shortest: int, length: int, pass_line: float | None) -> None:
-        self.recipe, self.pass_line = recipe, pass_line
+        self.recipe, self.shortest, self.pass_line = recipe, shortest, pass_line
         first = recipe.start_length or shortest + 5
         self.lengths = [first * 2**n for n in range(32) if first * 2**n <= 0.75 * length]
         self.lengths.append(length)
@@ -28,6 +29,12 @@ class Schedule:
     @property
     def length(self) -> int:
         return self.lengths[self.stage]
+
+    @property
+    def training_length(self) -> int:
+        """Steps take turns at a few lengths, so that no fixed distance leads to the answer."""
+        room = min(self.recipe.length_spread * self.length, self.length - self.shortest)
+        return self.length - round(room * TURNS[self.step % len(TURNS)])
 
     @property
     def scale(self) -> float:

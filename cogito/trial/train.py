@@ -75,7 +75,9 @@ def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
 
     point = None
     while schedule.step < schedule.end:
-        batch = training.batch(schedule.step, recipe.rows(schedule.length), schedule.length)
+        batch = training.batch(
+            schedule.step, recipe.rows(schedule.length), schedule.training_length
+        )
         learner.step(batch, scale * schedule.scale)
         if schedule.tick():
             if not (point := look(recipe.check_books, schedule.length)):

@@ -1,0 +1,71 @@
+"""Comparisons and boards, drawn for a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from cogito.cli.console import hanging, table, verdict_text
+from cogito.exam.board import Board
+from cogito.exam.compare import Comparison
+from cogito.report import units
+from cogito.specs.base import length_label
+
+
+def comparison(found: Comparison) -> Iterator[RenderableType]:
+    sides = zip("AB", found.designs, found.ids, found.verdicts, strict=True)
+    yield hanging(
+        *(
+            (
+                f"{side}:",
+                Text.assemble(f"{design} on {found.gate}, exam {key}: ", verdict_text(name)),
+            )
+            for side, design, key, name in sides
+        )
+    )
+    headings = ("level", ">seeds", ">A", ">B", ">B - A", ">95% interval", "ahead")
+    grid = table(*headings, title="Free-running accuracy on the same books, in %")
+    several = len({level.sizes for level in found.levels}) > 1
+    for level in found.levels:
+        grid.add_row(
+            f"{level.name} {level.sizes[0]}" if several else level.name,
+            str(len(level.seeds)),
+            *(f"{100 * accuracy:.1f}" for accuracy in level.accuracies),
+            f"{100 * level.difference:+.1f}",
+            " to ".join(f"{100 * end:+.1f}" for end in level.interval),
+            {"first": "A", "second": "B"}.get(level.ahead, ""),
+        )
+    yield grid
+    if any(len(level.seeds) == 1 for level in found.levels):
+        yield "One seed's interval covers the books, and not the luck of training. Try --seeds 3."
+    longest = max(found.levels, key=lambda level: level.length)
+    title = f"Cost of a book of {length_label(longest.length)} tokens"
+    grid = table("", ">notebook", ">read ops", title=title)
+    for side, cost in zip("AB", longest.costs, strict=True):
+        if cost:
+            grid.add_row(side, units.size(cost.notebook_bytes), units.count(cost.read_operations))
+    yield grid
+
+
+def board(found: Board, rows: int) -> Iterator[RenderableType]:
+    yield Text(f"{found.gate} ({found.gate_fingerprint[:8]}), from {found.exams} exams", "bold")
+    sized = len({entry.size for entry in found.entries}) > 1
+    grid = table("design", "verdict", ">passed", ">mean", ">notebook", ">read", "exam")
+    for column in grid.columns[1:]:
+        column.no_wrap = True
+    for entry in found.entries[:rows]:
+        grid.add_row(
+            entry.design + f" {entry.size}" * sized + " ★" * entry.best_trade_off,
+            verdict_text(entry.verdict),
+            f"{entry.passed}/{entry.gating}",
+            units.percent(entry.accuracy),
+            units.size(entry.notebook_bytes),
+            units.count(entry.read_operations),
+            entry.exam,
+        )
+    yield grid
+    yield "★ No other design is as accurate, as small and as cheap to read all at once."
+    if len(found.entries) > rows:
+        yield f"{len(found.entries) - rows} more rank lower. See them with --limit."
+    if found.left_out:
+        yield f"{found.left_out} exams on other versions of {found.gate} are left out."

@@ -1,0 +1,120 @@
+"""Commands that write results to a file, or read them from one."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, TextIO
+
+from typer import Argument, Option
+
+from cogito.cli import options
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
+
+
+@contextmanager
+def _writing(path: Path | None, database: Path) -> Iterator[TextIO]:
+    """The file appears whole or not at all. Without a path, this is standard output."""
+    from cogito.specs.base import InputError
+
+    if path is None:
+        yield sys.stdout
+        return
+    if path.resolve() == database.resolve() or path.suffix == ".db":
+        raise InputError(f"-o {path}: that is a database. Choose another name.")
+    partial = Path(f"{path}.partial")
+    try:
+        try:
+            # Spreadsheets need the byte-order mark to know that a CSV file is UTF-8.
+            encoding = "utf-8-sig" if path.suffix.lower() == ".csv" else "utf-8"
+            with partial.open("w", encoding=encoding, newline="") as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"-o {path}: {error.strerror}. Choose another place.") from None
+
+
+def report(
+    exam: options.ExamName = "last",
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path(
+        "report.html"
+    ),
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Write one exam and its gate's board as an HTML file that works offline."""
+    from cogito.cli.console import emit
+    from cogito.exam.board import board
+    from cogito.report import document
+    from cogito.report.page import page
+    from cogito.store.runs import open_runs
+
+    runs = open_runs(database)
+    shown = document.report(runs.exam(exam))
+    html = page(shown, board(runs, shown.gate, shown.gate_fingerprint))
+    with _writing(output, runs.path) as file:
+        file.write(html)
+    emit({"id": shown.id, "path": output}, json, f"Wrote {output}.")
+
+
+def export(
+    exams: Annotated[
+        list[str] | None, Argument(metavar="[EXAM]...", help="By default, every exam.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The file to write. By default, it is printed.")
+    ] = None,
+    form: Annotated[
+        Format | None, Option("--format", help="By default csv for a .csv file, and else jsonl.")
+    ] = None,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Write exams as JSON Lines, which `import` reads, or as CSV."""
+    from cogito.cli.console import emit
+    from cogito.report import document
+    from cogito.report.spreadsheet import write_csv
+    from cogito.specs.base import InputError
+    from cogito.store.exchange import lines
+    from cogito.store.runs import open_runs
+
+    runs = open_runs(database)
+    chosen = [runs.exam(name) for name in exams] if exams else runs.exams()
+    if not chosen:
+        raise InputError(f"{runs.path}: no exams to export. Name another database with --db.")
+    if json and not output:
+        if form:
+            raise InputError("--json and --format both ask for standard output. Add -o FILE.")
+        return emit(list(lines(runs, chosen)), json)
+    with _writing(output, runs.path) as file:
+        if form == Format.csv or (not form and output and output.suffix.lower() == ".csv"):
+            write_csv(map(document.report, chosen), file)
+        else:
+            file.writelines(line.model_dump_json() + "\n" for line in lines(runs, chosen))
+    if output:
+        emit(
+            {"exams": len(chosen), "path": output}, json, f"Wrote {len(chosen)} exams to {output}."
+        )
+
+
+def import_(
+    file: Annotated[Path, Argument(help="JSON Lines from `cogito export`.")],
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Merge exams from another database's export. Importing twice adds nothing."""
+    from cogito.cli.console import emit
+    from cogito.store.exchange import merge, read_lines
+    from cogito.store.runs import open_runs
+
+    incoming = read_lines(file)
+    done = merge(open_runs(database, create=True), incoming)
+    told = f"Exams: {done.added} added, {done.updated} updated, {done.already_there} already there."
+    emit(done, json, told)

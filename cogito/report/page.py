@@ -1,0 +1,60 @@
+"""One exam and its gate's board, as a single HTML file that needs no network and no script."""
+
+from base64 import b64encode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cogito.exam.board import Board
+from cogito.report import charts, units
+from cogito.report.document import ExamReport
+from cogito.report.reach import describe_reach
+from cogito.specs.base import length_label
+from cogito.specs.gate import ARMS
+
+BOARD_ROWS = 25
+
+
+def page(exam: ExamReport, board: Board) -> str:
+    environment = Environment(
+        loader=PackageLoader("cogito.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda data: b64encode(data).decode()
+    sections = [
+        (
+            "Learning curves",
+            "Accuracy on the selection stream, while the books grow. A dashed try was not scored.",
+            charts.curves(exam),
+        ),
+        (
+            "By letter",
+            "Given the right earlier letters. A sudden drop is a wall.",
+            charts.profiles(exam, "by_letter", "letter of the answer"),
+        ),
+        (
+            "By length",
+            "Free-running accuracy of the same weights on longer books.",
+            list(charts.by_length(exam)),
+        ),
+        (
+            "By depth",
+            "Given the right earlier letters. Forgetting tilts the line, and dilution lowers it.",
+            charts.profiles(exam, "by_depth", "fifth of the book, from its start"),
+        ),
+    ]
+    return environment.get_template("page.html").render(
+        exam=exam,
+        board=board,
+        board_rows=BOARD_ROWS,
+        arms=ARMS,
+        colours=charts.COLOURS,
+        ladder=charts.ladder(exam),
+        sections=sections,
+        trade_offs=list(charts.trade_offs(board)),
+        reach=describe_reach(exam.wiring.reach) if exam.wiring else [],
+        units=units,
+        length_label=length_label,
+    )

@@ -1,0 +1,42 @@
+"""Exams as a flat table: a row for each arm, level, size and seed."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+from cogito.report.document import ExamReport
+from cogito.specs.results import Cost
+
+EXAM = ("id", "created", "design", "design_fingerprint", "gate", "gate_fingerprint", "verdict")
+LEVEL = ("size", "role", "length", "books", "prize_bits", "floor", "pass_line", "counts", "passed")
+SEED = ("seed", "outcome", "reused", "parameters", "seconds_per_book")
+FIGURES = ("accuracy", "exact", "bits")
+BOUNDS = tuple(f"{figure}_{end}" for figure in FIGURES for end in ("low", "high"))
+COLUMNS = (*EXAM, "level", *LEVEL, "arm", *SEED, *FIGURES, *BOUNDS, *Cost.model_fields, "detail")
+
+
+def write_csv(exams: Iterable[ExamReport], file: TextIO) -> None:
+    writer = csv.DictWriter(file, COLUMNS)
+    writer.writeheader()
+    for exam in exams:
+        writer.writerows({k: _inert(v) for k, v in row.items()} for row in _rows(exam))
+
+
+def _rows(exam: ExamReport) -> Iterator[dict[str, Any]]:
+    heading = exam.model_dump(include=set(EXAM), mode="json")
+    for level in (*exam.levels, *exam.stretches):
+        for arm, results in level.arms.items():
+            for seed in results.seeds:
+                row = heading | {"level": level.name, "arm": arm} | dict(seed.cost or {})
+                row |= level.model_dump(include=set(LEVEL))
+                row |= seed.model_dump(include={*SEED, *FIGURES, "detail"})
+                if seed.intervals:
+                    ends = [end for name in FIGURES for end in getattr(seed.intervals, name)]
+                    row |= dict(zip(BOUNDS, ends, strict=True))
+                yield row
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value

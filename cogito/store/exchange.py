@@ -1,0 +1,118 @@
+"""Move exams between databases as JSON Lines: one exam a line, with its trials and scores."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, ValidationError, model_validator
+from sqlmodel import Session, select
+
+from cogito.specs.base import InputError, Spec
+from cogito.specs.document import dotted
+from cogito.specs.exam import Exam
+from cogito.store.runs import Runs, load_exams, save_exam, work_row
+from cogito.store.tables import ExamRow, ScoreRow, TrialRow
+
+MAX_LINE_BYTES = 2**28
+
+
+class Origin(Spec):
+    created: AwareDatetime
+    fingerprint: str
+
+
+class Line(Spec):
+    format: Literal[1]
+    exam: Exam
+    work: dict[str, Origin]  # by the id of each trial and score
+
+    @model_validator(mode="after")
+    def _whole(self) -> "Line":
+        exam = self.exam
+        for result in exam.results:
+            if not {result.trial_id, result.score_id or result.trial_id} <= self.work.keys():
+                raise ValueError("a trial or score has no entry in `work`")
+            if result.seat.level not in exam.levels.keys() & exam.audits.keys():
+                raise ValueError(f"a result names the unknown level {result.seat.level!r}")
+        return self
+
+
+class Merge(Spec):
+    added: int
+    updated: int
+    already_there: int
+
+
+def lines(runs: Runs, exams: Sequence[Exam]) -> Iterator[Line]:
+    with runs.database.session() as session:
+        origins = {
+            key: Origin(created=created, fingerprint=fingerprint)
+            for table in (TrialRow, ScoreRow)
+            for key, created, fingerprint in session.exec(
+                select(table.id, table.created, table.fingerprint)
+            )
+        }
+    for exam in exams:
+        ids = [key for r in exam.results for key in (r.trial_id, r.score_id) if key]
+        yield Line(format=1, exam=exam, work={key: origins[key] for key in ids})
+
+
+def read_lines(path: Path) -> list[Line]:
+    """The whole file, checked before any of it is stored."""
+    found = []
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
+                if text.strip():
+                    found.append(_parse(text, f"{path}, line {number}"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path}: not UTF-8 text. Write it with `cogito export -o FILE`."
+        ) from None
+    if not found:
+        raise InputError(f"{path}: the file is empty. Write it with `cogito export -o FILE`.")
+    return found
+
+
+def _parse(text: str, place: str) -> Line:
+    try:
+        return Line.model_validate_json(text)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    if error["loc"] == ("format",) and error["type"] == "literal_error":
+        raise InputError(f"{place}: written by a newer cogito. Upgrade cogito to import it.")
+    problem = ": ".join(filter(None, (dotted(error["loc"]), error["msg"])))
+    raise InputError(f"{place}: {problem}. Import takes the JSON Lines of `cogito export`.")
+
+
+def merge(runs: Runs, incoming: Sequence[Line]) -> Merge:
+    """All or nothing. An exam that is here already is replaced only by a later state of itself."""
+    added = updated = 0
+    with runs.database.session(write=True) as session:
+        stored = {key for table in (TrialRow, ScoreRow) for key in session.exec(select(table.id))}
+        for line in incoming:
+            row = session.get(ExamRow, line.exam.id)
+            [here] = load_exams(session, [row]) if row else [None]
+            if here and _progress(line.exam) <= _progress(here):
+                continue
+            _add_work(session, line, stored)
+            # What came from a file is never run: its source is there to be read.
+            save_exam(session, line.exam.model_copy(update={"imported": True}))
+            added, updated = added + (not here), updated + bool(here)
+    return Merge(added=added, updated=updated, already_there=len(incoming) - added - updated)
+
+
+def _progress(exam: Exam) -> tuple[bool, int]:
+    return exam.verdict is not None, len(exam.results)
+
+
+def _add_work(session: Session, line: Line, stored: set[str]) -> None:
+    for result in line.exam.results:
+        for key, value in ((result.trial_id, result.trial), (result.score_id, result.score)):
+            if key and value and key not in stored:
+                stored.add(key)
+                session.add(
+                    work_row(key, line.work[key].created, line.work[key].fingerprint, value)
+                )
