@@ -23,6 +23,7 @@ def run_exam(
     sizes: Sequence[str] = (),
     seeds: int | None = None,
     first_seed: int = 0,
+    arms: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
     fresh: bool = False,
     finish: bool = False,
@@ -43,6 +44,7 @@ def run_exam(
         _overrides(options),
         fresh,
         finish,
+        _several(arms),
     )
     with progress(quiet) as (watch, echo), Pool(workers, timeout, echo) as pool:
         return report(sit(request, find_database(db), pool, device, watch))

@@ -21,12 +21,13 @@ recipe:
   batch_tokens: 2048
   min_batch: 8
   max_batch: 32
-  matrix_step: 0.015
-  other_step: 0.015
+  matrix_step: 0.025
+  other_step: 0.006
   momentum: 0.9
   warmup_steps: 20
   decay: 0.3
   answer_noise: 0.3
+  length_spread: 0.4
   grow_at: 0.8
   stop_at: 0.97
   check_every: 25
@@ -44,7 +45,7 @@ levels:
     options: {letters: 32}
     length: 64
     prize_bits: 64
-    recipe: {steps: 600}
+    recipe: {steps: 800}
 
   - name: lookup
     description: Find a 64-bit fact wherever it is.
@@ -54,7 +55,7 @@ levels:
     length: 128
     prize_bits: 64
     start_from: copy
-    recipe: {steps: 700}
+    recipe: {steps: 600}
 
   - name: keyed
     description: Tell four facts apart by their keys.
@@ -63,7 +64,7 @@ levels:
     length: 128
     prize_bits: 16
     start_from: lookup
-    recipe: {steps: 900}
+    recipe: {steps: 1000}
 
   - name: long
     description: Find the fact in a book of several windows.

@@ -16,6 +16,7 @@ def exam(
     size: Annotated[list[str] | None, Option(help="tiny, 5m, 10m, 30m or 50m. Repeatable.")] = None,
     seeds: Annotated[int | None, Option(help="How many seeds. The gate names the default.")] = None,
     first_seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
+    arms: options.Arms = None,
     overrides: options.Overrides = None,
     fresh: Annotated[bool, Option("--fresh", help="Reuse no stored trial.")] = False,
     finish: Annotated[
@@ -35,7 +36,16 @@ def exam(
     from cogito.exam.request import make_request
 
     request = make_request(
-        design, gate, level or (), size or (), seeds, first_seed, overrides or (), fresh, finish
+        design,
+        gate,
+        level or (),
+        size or (),
+        seeds,
+        first_seed,
+        overrides or (),
+        fresh,
+        finish,
+        arms or (),
     )
     from cogito.cli import draw_exam
     from cogito.cli.console import emit
@@ -64,7 +74,7 @@ def stretch(
     level: Annotated[
         str | None, Option(help="Whose students to score. By default, the longest trained level.")
     ] = None,
-    arm: Annotated[list[str] | None, Option(help="Only this arm. Repeatable.")] = None,
+    arms: options.Arms = None,
     books: Annotated[
         int | None,
         Option(min=8, max=2**16, help="Books at each length. By default 64, and fewer past 128K."),
@@ -90,7 +100,7 @@ def stretch(
     stored = runs.exam(exam)
     levels = stretching.stretched_levels(stored, level, shortest, longest, books)
     with progress() as (watch, echo), Pool(workers, timeout, echo) as pool:
-        stretching.stretch(stored, levels, arm or (), runs, pool, device, watch)
+        stretching.stretch(stored, levels, arms or (), runs, pool, device, watch)
     whole, names = report(runs.exam(stored.id)), {level.name for level in levels}
     scored = tuple(level for level in whole.stretches if level.name in names)
     findings = tuple(finding for finding in whole.diagnosis if finding.level in names)

@@ -14,6 +14,9 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one of the design's options. Repeatable."),
 ]
+Arms = Annotated[
+    list[str] | None, Option("--arm", help="Only this arm, such as candidate. Repeatable.")
+]
 Device = Annotated[
     str | None, Option(help="cpu, cuda or cuda:N. By default, every GPU or the CPU.")
 ]

@@ -1,9 +1,10 @@
 """What an exam's results show about each level, across its seeds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist, fmean, pvariance
+from statistics import NormalDist, fmean
 from typing import Literal
 
 from cogito.specs.exam import Exam, Result, Seat
@@ -11,6 +12,12 @@ from cogito.specs.gate import ARMS, CANDIDATE, FULL_ATTENTION, NO_MEMORY, Level
 from cogito.specs.results import Audit, Figures
 
 Standing = Literal["passed", "failed", "tied", "missing"]
+
+
+def moments(values: Sequence[float]) -> tuple[float, float]:
+    """The mean and the variance."""
+    mean = fmean(values)
+    return mean, fmean([(value - mean) ** 2 for value in values])
 
 
 def beats_chance(figures: Figures, audit: Audit, false_rate: float) -> bool:
@@ -21,8 +28,9 @@ def beats_chance(figures: Figures, audit: Audit, false_rate: float) -> bool:
     """
     books = figures.by_book
     guessing = audit.chance * (1 - audit.chance) / audit.letters
-    error = math.sqrt(max(pvariance(books), guessing) / len(books))
-    excess = fmean(books) - audit.chance - 0.5 / (audit.letters * len(books))
+    mean, variance = moments(books)
+    error = math.sqrt(max(variance, guessing) / len(books))
+    excess = mean - audit.chance - 0.5 / (audit.letters * len(books))
     return excess > NormalDist().inv_cdf(1 - false_rate) * error
 
 

@@ -34,15 +34,15 @@ class Printed:
 
 
 class _Worker:
-    def __init__(self, threads: int, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+    def __init__(self, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
         self.key: Hashable | None = None
         self.device = "cpu"
         self.heard, self.started = time.monotonic(), False
         paths = filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)])
-        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         self.process = subprocess.Popen(
             # -P keeps the user's folder off the path, where their files could shadow a library.
-            [sys.executable, "-P", "-u", "-m", "cogito.trial.worker", str(threads)],
+            [sys.executable, "-P", "-u", "-m", "cogito.trial.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -102,7 +102,6 @@ class Pool:
         echo: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
     ) -> None:
         self._asked, self._silence, self._echo = workers, silence, echo
-        self._threads = max(1, cores() // (workers or cores()))
         self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
         self.use(["cpu"])
@@ -125,7 +124,7 @@ class Pool:
     def warm(self, workers: int) -> None:
         """Start workers now, so that they load torch while the coordinator does something else."""
         while len(self._workers) < min(workers, self.size):
-            self._workers.append(_Worker(self._threads, self._inbox))
+            self._workers.append(_Worker(self._inbox))
 
     @property
     def busy(self) -> list[Hashable]:

@@ -8,8 +8,9 @@ from cogito.specs.base import InputError
 from cogito.specs.catalog import anchored
 from cogito.specs.code import blame
 from cogito.specs.design import load_design
+from cogito.specs.document import unknown
 from cogito.specs.exam import Request
-from cogito.specs.gate import MAX_SEEDS, Gate, Level
+from cogito.specs.gate import ARMS, MAX_SEEDS, Gate, Level
 from cogito.specs.jobs import SurveyJob
 from cogito.specs.results import Audit, Hardware
 from cogito.tasks.audit import audit
@@ -28,6 +29,7 @@ def make_request(
     overrides: Sequence[str] = (),
     fresh: bool = False,
     finish: bool = False,
+    arms: Sequence[str] = (),
 ) -> Request:
     candidate = load_design(design, overrides)
     ladder = load_gate(gate or candidate.gate)
@@ -39,7 +41,8 @@ def make_request(
     chosen = {ladder.size(name) for name in sizes} or ladder.sizes or [ladder.size("tiny")]
     words = ["cogito", "exam", anchored("design", design)]
     words += ["--gate", anchored("gate", gate)] if gate else []
-    for option, values in {"--level": levels, "--size": sizes, "--set": overrides}.items():
+    repeated = {"--level": levels, "--size": sizes, "--arm": arms, "--set": overrides}
+    for option, values in repeated.items():
         words += [word for value in values for word in (option, value)]
     words += ["--seeds", str(seeds)] * (seeds != ladder.seeds)
     words += ["--first-seed", str(first_seed)] * (first_seed != 0)
@@ -51,9 +54,17 @@ def make_request(
         sizes=tuple(sorted(chosen, key=lambda size: (size.parameters, size.name))),
         seeds=tuple(range(first_seed, first_seed + seeds)),
         levels=_with_parents(ladder, levels),
+        arms=chosen_arms(arms),
         fresh=fresh,
         finish=finish,
     )
+
+
+def chosen_arms(names: Sequence[str]) -> tuple[str, ...]:
+    for name in names:
+        if name not in ARMS:
+            raise InputError(f"--arm: {unknown('arm', name, ARMS)}")
+    return tuple(arm for arm in ARMS if arm in names or not names)
 
 
 def _with_parents(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:

@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import fmean, pvariance
 
-from cogito.exam.evidence import Evidence, Rung
+from cogito.exam.evidence import Evidence, Rung, moments
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE, NO_MEMORY, UNCOMPRESSED
 from cogito.specs.results import Cost
@@ -81,8 +80,8 @@ def _growth(evidence: Evidence) -> Iterator[Breach]:
         for small, large in pairwise(rungs):
             a, b = (r.figures if (r := x.median(CANDIDATE)) else None for x in (small, large))
             if a and b:
-                error = math.sqrt(sum(pvariance(f.by_book) / len(f.by_book) for f in (a, b)))
-                if fmean(a.by_book) - fmean(b.by_book) > max(FALL_ERRORS * error, FALL_MARGIN):
+                error = math.sqrt(sum(moments(f.by_book)[1] / len(f.by_book) for f in (a, b)))
+                if a.accuracy - b.accuracy > max(FALL_ERRORS * error, FALL_MARGIN):
                     yield Breach(
                         f"{level.name} falls from {a.accuracy:.1%} at {small.size} to "
                         f"{b.accuracy:.1%} at {large.size}.",

@@ -10,7 +10,6 @@ from cogito.exam.progress import Watcher
 from cogito.exam.request import audit_levels, find_hardware
 from cogito.exam.verdict import judge, settled
 from cogito.specs.exam import Exam, Request
-from cogito.specs.gate import ARMS
 from cogito.specs.jobs import FitJob, WiringJob
 from cogito.specs.results import Wiring
 from cogito.store.runs import Runs, new_id, now
@@ -20,14 +19,14 @@ def prepare(request: Request, pool: Pool, device: str | None) -> Exam:
     """Audit the levels and build every arm, so that bad input stops before anything is written."""
     gate, began = request.gate, now()
     levels = [gate.level(name) for name in request.levels]
-    pool.warm(len(ARMS))
+    pool.warm(len(request.arms))
     audits = audit_levels(gate, levels)
     hardware = find_hardware(pool, device)
     pool.require(
         [
             FitJob(design=request.design_of(arm), size=size, vocabulary=levels[0].vocabulary)
             for size in request.sizes
-            for arm in ARMS
+            for arm in request.arms
         ]
     )
     return Exam(

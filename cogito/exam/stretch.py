@@ -6,11 +6,11 @@ from cogito.exam.dispatch import dispatch
 from cogito.exam.plan import Plan
 from cogito.exam.pool import Pool
 from cogito.exam.progress import Watcher
-from cogito.exam.request import audit_levels, find_hardware
+from cogito.exam.request import audit_levels, chosen_arms, find_hardware
 from cogito.specs.base import InputError, length_label
 from cogito.specs.document import unknown
 from cogito.specs.exam import Exam, Seat
-from cogito.specs.gate import ARMS, CANDIDATE, Level
+from cogito.specs.gate import CANDIDATE, Level
 from cogito.store.runs import Runs
 
 # Without a number of books, each length gets this many tokens, within these bounds.
@@ -68,17 +68,15 @@ def stretch(
     watch: Watcher,
 ) -> Exam:
     """Each student goes on until it reaches the floor. The scores are stored with the exam."""
-    for arm in arms:
-        if arm not in ARMS:
-            raise InputError(f"--arm: {unknown('arm', arm, ARMS)}")
+    arms = chosen_arms(arms)
     request, names = exam.request, {level.name for level in levels}
-    pool.warm(len(arms or ARMS))
+    pool.warm(len(arms))
     audits = exam.audits | audit_levels(request.gate, levels)
     hardware = find_hardware(pool, device)
     students = [
         r.seat
         for r in exam.results
-        if r.seat.level == levels[0].weights_of and r.trial.weights and r.seat.arm in (arms or ARMS)
+        if r.seat.level == levels[0].weights_of and r.trial.weights and r.seat.arm in arms
     ]
     others = [level for level in exam.stretches if level.name not in names]
     stretches = sorted([*others, *levels], key=lambda level: (level.trained_at, level.length))
@@ -94,7 +92,5 @@ def stretch(
             alive = [seat for seat, f in figures.items() if f and f.intervals.accuracy[0] > floor]
         return seats, True
 
-    kept = [
-        r for r in exam.results if r.seat.level not in names or r.seat.arm not in (arms or ARMS)
-    ]
+    kept = [r for r in exam.results if r.seat.level not in names or r.seat.arm not in arms]
     return dispatch(Plan(exam, runs, hardware.precision), pool, agenda, watch, kept)

@@ -167,8 +167,6 @@ def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[Key, str]:
         case "union_tag_invalid":
             kinds = re.findall(r"'([^']+)'", context["expected_tags"])
             return (*key, "kind"), unknown("kind", context["tag"], kinds)
-        case "union_tag_not_found":
-            return (*key, "kind"), "this key is required. Add it."
         case "model_type" | "dict_type" | "model_attributes_type":
             return key, f"should be lines of `key: value`, not {error['input']!r:.60}."
     problem = re.sub(r"^(Value error, |Input )", "", error["msg"]).rstrip(".")

@@ -29,6 +29,7 @@ class Request(Spec):
     sizes: tuple[Size, ...]
     seeds: tuple[int, ...]
     levels: tuple[str, ...]  # those that were asked for, and those whose weights they need
+    arms: tuple[str, ...] = ARMS
     fresh: bool = False
     finish: bool = False
     command: str = ""  # which repeats it, from any folder
@@ -45,7 +46,7 @@ class Request(Spec):
             for size in self.sizes
             for level in self.levels
             for seed in self.seeds
-            for arm in ARMS
+            for arm in self.arms
             if not self.capped(self.gate.level(level), arm)
         ]
 

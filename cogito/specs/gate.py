@@ -39,16 +39,16 @@ class Recipe(Spec):
     batch_tokens: Length = 2048
     min_batch: int = Field(default=8, ge=1, le=4096)
     max_batch: int = Field(default=32, ge=1, le=4096)
-    matrix_step: float = Field(default=0.02, gt=0)
-    other_step: float = Field(default=0.01, gt=0)
-    momentum: float = Field(default=0.95, ge=0, lt=1)
+    matrix_step: float = Field(default=0.025, gt=0)
+    other_step: float = Field(default=0.006, gt=0)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     warmup_steps: Steps = 20
     decay: float = Field(default=0.3, ge=0, le=0.9)
-    answer_noise: Share = 0
+    answer_noise: Share = 0.3
     start_length: Length | None = None
-    length_spread: Share = 0
+    length_spread: Share = 0.4
     grow_at: Share = 0.8
-    stop_at: Share = 0.98
+    stop_at: Share = 0.97
     check_every: Steps = 25
     check_books: Books = 32
     selection_books: Books = 128

@@ -1,8 +1,8 @@
 """The options from which notebook designs are composed: encoder, writer, address and read."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cogito.specs.base import Spec
 
@@ -79,3 +79,13 @@ class NotebookOptions(Spec):
     address: Literal["content", "position"] = "content"
     read: Read = Field(default=DenseRead(), discriminator="kind")
     window_scale: int = Field(default=1, ge=1, le=8)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_kinds(cls, given: Any) -> Any:
+        parts = {
+            name: {"kind": field.default.kind} | given[name]
+            for name, field in cls.model_fields.items()
+            if field.discriminator and isinstance(given.get(name), dict)
+        }
+        return given | parts

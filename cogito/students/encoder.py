@@ -18,7 +18,8 @@ class Encoder(nn.Module):
         super().__init__()
         width, layers = shape.encoder_width, getattr(spec, "layers", 0)
         self.heads = max(1, width // HEAD_WIDTH) if width % HEAD_WIDTH == 0 else 1
-        self.embed = ShiftedEmbedding(shape.vocabulary, width)
+        two_way = not isinstance(spec, options.CausalEncoder)
+        self.embed = ShiftedEmbedding(shape.vocabulary, width, two_way)
         self.attention = nn.ModuleList(SelfAttention(width, self.heads) for _ in range(layers))
         hidden = max(1, shape.hidden * width // shape.width)
         self.feed = nn.ModuleList(FeedForward(width, hidden) for _ in range(layers))

@@ -1,7 +1,7 @@
 """Layers that the shipped students share.
 
-They depart from a standard transformer in three ways. Each embedding is a learned mix of the last
-three tokens. Queries and keys are normalised. Values are rotated like keys and rotated back at the
+They depart from a standard transformer in three ways. Each embedding is a learned mix of a few
+neighbours. Queries and keys are normalised. Values are rotated like keys and rotated back at the
 query, so attending to a token also tells how far away it is.
 """
 
@@ -63,20 +63,27 @@ def attend(
 
 
 class ShiftedEmbedding(nn.Module):
-    def __init__(self, vocabulary: int, width: int) -> None:
+    """A two-way one also mixes in the next tokens, so a marker's state holds the key after it."""
+
+    def __init__(self, vocabulary: int, width: int, two_way: bool = False) -> None:
         super().__init__()
         self.table = nn.Embedding(vocabulary, width)
-        mix = 0.5 * torch.randn(SHIFT, width)
-        mix[0] += 1
-        self.mix = nn.ParameterList(row.clone() for row in mix)
+        self.ahead = (SHIFT - 1) * two_way
+        mix = 0.5 * torch.randn(SHIFT + self.ahead, width)
+        mix[SHIFT - 1] += 1
+        self.mix = nn.Parameter(mix)  # from the earliest token to the latest
 
     def forward(self, tokens: Tensor, before: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The embeddings, and the last few unmixed ones to pass as `before` next time."""
         x, time = self.table(tokens), tokens.shape[1]
-        mixed = x * self.mix[0]
-        x = F.pad(x, (0, 0, SHIFT - 1, 0)) if before is None else torch.cat([before, x], dim=1)
-        for back in range(1, SHIFT):
-            mixed = torch.addcmul(mixed, x.narrow(1, SHIFT - 1 - back, time), self.mix[back])
+        if before is None:
+            x = F.pad(x, (0, 0, SHIFT - 1, self.ahead))
+        else:
+            x = torch.cat([before, x], dim=1)
+        first, *rest = self.mix.unbind()
+        mixed = x[:, :time] * first
+        for offset, weight in enumerate(rest, 1):
+            mixed = torch.addcmul(mixed, x.narrow(1, offset, time), weight)
         return mixed, x[:, time:].clone()
 
 

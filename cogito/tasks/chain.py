@@ -36,8 +36,8 @@ class Chain(LetterTask):
 
     @model_validator(mode="after")
     def _fits(self) -> "Chain":
-        if self.facts >= self.key_count:
-            problem = f"{self.facts} facts need more than {self.key_count} keys. Raise it."
+        if (keys := self.facts + self.chains) > self.key_count:
+            problem = f"the chains need {keys} keys, and there are {self.key_count}. Raise it."
             raise KeyFault(("key_letters",), problem)
         if self.letters < self.key_letters:
             raise KeyFault(("letters",), "a value ends in a key. Make it at least key_letters.")
@@ -66,8 +66,9 @@ class Chain(LetterTask):
         ) / self.letters
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
-        keys = self.draw_keys(random, count, self.facts + 1)
-        keys, nowhere, links = keys[:, :-1], keys[:, -1:], keys[:, 1:].copy()
+        keys = self.draw_keys(random, count, self.facts + self.chains)
+        keys, nowhere = keys[:, : self.facts], keys[:, self.facts :]
+        links = np.roll(keys, -1, axis=1)
         dealt = random.randint(self.chains, size=(count, self.run_on, 1), dtype=np.int64)
         lengths = self.hops + (dealt == np.arange(self.chains)).sum(axis=1)
         ends, rows = lengths.cumsum(axis=1), np.arange(count)[:, None]

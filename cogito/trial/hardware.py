@@ -48,8 +48,9 @@ def survey(job: SurveyJob, desk: Desk) -> Hardware:
     )
 
 
-def tune_process(threads: int) -> None:
-    torch.set_num_threads(threads)
+def tune_process() -> None:
+    # Trials run side by side instead. One thread also keeps results the same for any --workers.
+    torch.set_num_threads(1)
     # Sharp attention makes many denormal numbers, on which a CPU is very slow.
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":

@@ -19,7 +19,7 @@ from cogito.trial.build import build, pack
 from cogito.trial.hardware import Desk
 from cogito.trial.questions import Paper, Unsound, forced_logits, write
 
-ROWS = 3
+ROWS = 4
 LONGEST_BOOK = 512
 # Of the largest logit. Float32 rounding stays near 1e-6.
 TOLERANCE = 5e-5
@@ -86,7 +86,10 @@ class Probe:
         for position in range(1, self.tokens.shape[1]):
             tokens = self.tokens.clone()
             shift = torch.randint(1, self.vocabulary, tokens[:, position:].shape, generator=random)
-            tokens[:, position:] = (tokens[:, position:] + shift.to(tokens)) % self.vocabulary
+            later = (tokens[:, position:] + shift.to(tokens)) % self.vocabulary
+            # Half of the rows repeat one token, whose extreme sums can upset a top-k or a maximum.
+            later[1::2] = later[1::2, :1].clone()
+            tokens[:, position:] = later
             leaks = self.changed(self.read(self.notebook, tokens))[:, :position].any(dim=0)
             if leaks.any():
                 first = int(leaks.nonzero()[0])

@@ -3,6 +3,8 @@
 import hashlib
 import time
 
+import torch
+
 from cogito.specs.jobs import Progress, TrainJob
 from cogito.specs.results import Fit, Point, Trial, Try
 from cogito.students.contract import Student
@@ -57,6 +59,7 @@ def _initial(job: TrainJob, fitted: Fit, desk: Desk, attempt: int) -> Student:
 
 def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
     began, recipe = time.monotonic(), job.recipe
+    torch.manual_seed(2 * job.seed + attempt)  # for dropout
     training = Stream(job.task, TRAINING, job.seed)
     selection = Stream(job.task, SELECTION, job.seed)
     schedule = Schedule(recipe, training.task.shortest, job.length, job.pass_line)

@@ -5,7 +5,6 @@ import importlib
 import os
 import pickle
 import queue
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -25,6 +24,8 @@ SECONDS_BETWEEN_REPORTS = 0.2
 def perform(job: Job, desk: Desk) -> Any:
     module, _, function = job.handler.partition(":")
     try:
+        if desk.device.type == "cuda":
+            torch.cuda.set_device(desk.device)
         return getattr(importlib.import_module(module), function)(job, desk)
     except InputError as error:
         return Failure(outcome="crashed", detail=str(error))
@@ -59,7 +60,7 @@ def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
 
 def main() -> None:
     receive, send = _private_pipes()
-    tune_process(threads=int(sys.argv[1]))
+    tune_process()
     reported = 0.0
 
     def report(progress: Progress) -> None:

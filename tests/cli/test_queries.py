@@ -1,0 +1,108 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from cogito.cli.console import console
+from cogito.cli.live import _board
+from cogito.cli.main import app
+from cogito.exam.progress import Running, Status
+from cogito.specs.jobs import Progress
+from cogito.specs.results import Point
+from cogito.store.runs import Runs
+from tests.kit import MICRO, PLANTED, cogito, cogito_json, made_exam, micro_gate, only, store
+
+NAMES = ["=1+1", "[bold]x[/]", "<script>", "\"a\", 'b'", ":smile:"]
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture
+def exams():
+    made = [made_exam(name=name) for name in NAMES]
+    made.append(made_exam(only("copy", accuracy=0.1), gate=str(MICRO)))
+    store(Runs(Path("runs.db").absolute(), create=True), *made)
+    return made
+
+
+def test_names_stay_text_in_the_terminal_and_fit_80_columns(exams):
+    for name, exam in zip(NAMES, exams, strict=False):
+        for command in (["verdicts"], ["show", exam.id], ["board", "--gate", "quick"]):
+            printed = run(*command)
+            assert name in printed and max(map(len, printed.splitlines())) <= 80
+        assert name in run("compare", exam.id, exams[0].id)
+
+
+def test_names_stay_text_in_a_spreadsheet(exams):
+    run("export", "-o", "all.csv")
+    with Path("all.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["design"] for row in rows} == {"'=1+1", *NAMES[1:], "cells"}
+    assert len(rows) == 5 * 20 + 12 and float(rows[0]["accuracy"]) == 0.99
+
+
+def test_verdicts_filters(exams):
+    def ids(*filters):
+        return [exam["id"] for exam in json.loads(run("verdicts", "--json", *filters))]
+
+    assert ids() == ids("--since", "1h") == [exam.id for exam in reversed(exams)]
+    assert (
+        ids("--gate", "micro") == ids("--verdict", "Not-Ready") == ids("--limit", "1") == ids()[:1]
+    )
+    assert ids("--design", NAMES[3]) == [exams[3].id]
+    assert ids("--since", "2999-01-01") == []
+    assert "give a date" in cogito("verdicts", "--since", "01/02/2027", status=2).stderr
+
+
+def test_export_and_import_between_databases(exams):
+    run("export", "-o", "all.jsonl")
+    assert "6 added" in run("import", "all.jsonl", "--db", "other.db")
+    assert "0 added" in run("import", "all.jsonl", "--db", "other.db")
+    assert run("show", "--json", "--db", "other.db") == run("show", "--json")
+    assert "was imported" in cogito("stretch", "last", "--db", "other.db", status=2).stderr
+    assert "that is a database" in cogito("export", "-o", "runs.db", status=2).stderr
+
+
+def test_commands_that_only_read_create_no_database():
+    assert run("verdicts", "--json").strip() == "[]"
+    assert json.loads(run("board", "--json"))["entries"] == []
+    assert "no exams yet" in cogito("show", "last", status=2).stderr
+    assert list(Path().iterdir()) == []
+
+
+def test_designs_gates_and_audit():
+    assert {"cells", "averaged"} <= {d["name"] for d in json.loads(run("designs", "--json"))}
+    assert "quick" in {gate["name"] for gate in json.loads(run("gates", "--json"))}
+    assert "cells-topk" in run("designs") and "long-x16" in run("gates")
+    assert "a vote among facts" in run("audit", "quick")
+    faulty = micro_gate("g.yaml", task=f"{PLANTED}:WrongOracle")
+    assert not cogito_json("audit", faulty, status=1)["passed"]
+
+
+def test_check_shows_the_articles_reach_before_any_training():
+    assert "a token's state sees 16 tokens" in cogito("check", "notes").stdout
+
+
+@pytest.mark.parametrize("argument", ["--help", "designs"])
+def test_light_commands_load_neither_torch_nor_sqlalchemy(argument):
+    command = [sys.executable, "-X", "importtime", "-m", "cogito", argument]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "typer" in imports and "torch" not in imports and "sqlalchemy" not in imports
+
+
+def test_the_live_table_shows_each_arm_and_the_time_left():
+    exam = made_exam(lambda seat: {} if seat.level == "copy" else None)
+    seats, point = exam.request.seats, Point(step=25, length=40, loss=1, accuracy=0.62)
+    running = Running(seats[4], Progress(phase="training", done=300, total=600, point=point), 0.05)
+    out = console()
+    with out.capture() as drawn:
+        out.print(_board(Status(exam, seats, [running], 2), 0, 20))
+    assert all(part in drawn.get() for part in ("99.0%", "██░░░ 62%", "waiting", " left"))

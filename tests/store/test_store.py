@@ -1,0 +1,117 @@
+import hashlib
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from cogito.specs.base import InputError
+from cogito.specs.results import Trial
+from cogito.store.exchange import lines, merge, read_lines
+from cogito.store.place import StoreError, find_database
+from cogito.store.runs import Runs
+from tests.kit import made_exam, only, store
+
+
+def runs(name="runs.db", create=True):
+    return Runs(Path(name).absolute(), create)
+
+
+def test_an_exam_comes_back_as_it_was_saved_however_often():
+    exam = made_exam(only("keyed", outcome="crashed"), name="x'); DROP TABLE exam; --")
+    store(runs(), exam)
+    runs().save(exam)
+    assert runs().exam("last") == runs().exam(exam.id[:5]) == exam
+    assert [s.id for s in runs().summaries(design=exam.request.design.name)] == [exam.id]
+    with pytest.raises(InputError, match="no exam '%'"):
+        runs().exam("%")
+
+
+def test_accidents_are_kept_but_never_reused():
+    diverged = runs().add("a", Trial(outcome="diverged"))
+    runs().add("a", Trial(outcome="timed out"))
+    assert runs().find(Trial, "a") == diverged
+    assert runs().find(Trial, "b") is None
+
+
+def test_reading_creates_nothing():
+    assert runs(create=False).summaries() == []
+    assert list(Path().iterdir()) == []
+
+
+def test_where_the_database_is(monkeypatch, tmp_path):
+    Path("deep/down").mkdir(parents=True)
+    monkeypatch.chdir("deep/down")
+    assert find_database("given.db") == tmp_path / "deep/down/given.db"
+    assert find_database() == tmp_path / "runs.db"
+    monkeypatch.delenv("COGITO_DB")
+    (tmp_path / "deep/runs.db").touch()
+    assert find_database() == tmp_path / "deep/runs.db"
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("PRAGMA user_version = 2", "newer cogito"),
+        ("PRAGMA application_id = 7", "not a cogito database"),
+        (None, "not a database"),
+    ],
+)
+def test_a_foreign_or_newer_file_is_refused_and_left_alone(sql, message):
+    path = runs("odd name?#.db").path
+    with closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (1,)
+        connection.execute(sql or "")
+    if not sql:
+        path.write_text("some notes\n" * 50)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=message):
+        runs(path)
+    assert path.read_bytes() == before
+
+
+def test_damaged_weights_count_as_gone():
+    weights, digest = runs().weights, hashlib.sha256(b"abc").hexdigest()
+    weights.put(b"abc")
+    assert weights.get(digest) == b"abc"
+    weights.path(digest).write_bytes(b"ab")
+    assert weights.get(digest) is None
+
+
+def exported(*exams):
+    source = runs(f"{exams[0].id}{len(exams[0].results)}.db")
+    store(source, *exams)
+    return "".join(line.model_dump_json() + "\n" for line in lines(source, exams))
+
+
+def imported(text):
+    Path("in.jsonl").write_bytes(text.encode())
+    incoming = read_lines(Path("in.jsonl"))
+    return tuple(dict(merge(runs(), incoming)).values())
+
+
+def test_import_merges_without_duplicates_and_takes_a_later_state():
+    whole, other = made_exam(), made_exam(name="café")
+    part = whole.model_copy(update={"verdict": None, "results": whole.results[:3]})
+    early, late = exported(part), exported(whole, other)
+    assert imported(early) == (1, 0, 0)
+    assert imported("\ufeff" + late.replace("\n", "\r\n\r\n")) == (1, 1, 0)
+    assert imported(early + late) == (0, 0, 3)
+    assert runs().exams() == [e.model_copy(update={"imported": True}) for e in (whole, other)]
+    with closing(sqlite3.connect("runs.db")) as connection:
+        assert connection.execute("SELECT count(*) FROM trial").fetchone() == (40,)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda line: line[:-90], "Invalid JSON"),
+        (lambda line: line.replace('"format":1', '"format":2'), "written by a newer cogito"),
+        (lambda line: line.replace("0" * 64, "../secret"), "exam.results.*weights"),
+    ],
+)
+def test_a_damaged_import_stores_nothing(damage, message):
+    line = exported(made_exam())
+    with pytest.raises(InputError, match=f"line 2: {message}"):
+        imported(line + damage(line))
+    assert not Path("runs.db").exists()

@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from cogito.specs.design import load_design
+from cogito.specs.gate import Recipe
+from cogito.specs.results import Point
+from cogito.tasks.streams import FINAL, Stream
+from cogito.trial.build import build
+from cogito.trial.optimiser import hidden_matrices, orthogonalise
+from cogito.trial.schedule import Schedule
+from cogito.trial.train import train
+from tests.kit import CPU, planted, train_job
+
+
+def follow(accuracy, loss=lambda step: 1.0, pass_line=0.75, **recipe):
+    schedule = Schedule(Recipe(steps=1000, **recipe), 35, 160, pass_line)
+    lengths, scales = [], []
+    while schedule.step < schedule.end:
+        lengths.append(schedule.training_length)
+        scales.append(schedule.scale)
+        if schedule.tick():
+            step = schedule.step
+            point = Point(step=step, length=schedule.length, loss=loss(step), accuracy=accuracy)
+            schedule.observe(point)
+    return schedule, lengths, scales
+
+
+def test_books_double_as_they_are_mastered_and_training_then_stops():
+    schedule, lengths, scales = follow(1.0, length_spread=0)
+    assert lengths[:75] == [40] * 25 + [80] * 25 + [160] * 25
+    assert schedule.step == round(75 / 0.7)
+    assert scales[0] < 0.1 < 1 == scales[50] and 0 < scales[-1] < 0.05
+
+
+def test_an_arm_that_learns_nothing_still_meets_full_books_and_gets_no_more():
+    schedule, lengths, _ = follow(0.25, length_spread=0)
+    assert (schedule.step, schedule.extended) == (1000, False)
+    assert set(lengths[600:]) == {160}
+
+
+def test_lengths_vary_but_always_hold_the_facts():
+    lengths = follow(0.25, length_spread=0.5)[1]
+    assert (min(lengths), max(lengths), min(lengths[600:])) == (35, 160, 80)
+
+
+def test_only_a_failing_arm_whose_loss_falls_gets_one_extension():
+    def falling(step):
+        return 100 / step
+
+    assert follow(0.5, falling)[0].step == 1500
+    assert follow(0.78, falling)[0].step == 1000
+    assert follow(0.5, falling, pass_line=None)[0].step == 1000
+
+
+def test_a_failed_try_is_followed_by_another_and_the_better_is_kept():
+    trial, _ = train(train_job("cells", steps=8), CPU)
+    first, second = trial.tries
+    assert second.step_scale == first.step_scale / 2
+    assert trial.tries[trial.chosen].selection == max(first.selection, second.selection)
+    assert len(train(train_job("cells", steps=8, pass_line=0.01), CPU)[0].tries) == 1
+    assert len(train(train_job("no-memory", steps=8, pass_line=None), CPU)[0].tries) == 1
+
+
+def test_training_repeats_exactly_and_never_draws_the_final_books(monkeypatch):
+    names, start = set(), Stream.__init__
+
+    def spy(self, spec, name, seed):
+        names.add(name)
+        start(self, spec, name, seed)
+
+    monkeypatch.setattr(Stream, "__init__", spy)
+    digests = [train(train_job("cells", steps=4, seed=s), CPU)[0].weights for s in (0, 0, 1)]
+    assert digests[0] == digests[1] != digests[2]
+    assert "selection" in names and FINAL not in names
+
+
+def test_a_warm_start_begins_from_the_given_weights():
+    _, weights = train(train_job("uncompressed"), CPU)
+    trial, _ = train(train_job("uncompressed", steps=1), replace(CPU, weights=weights))
+    assert trial.tries[0].selection > 0.9
+
+
+def test_divergence_is_an_outcome_and_not_a_score():
+    trial, weights = train(train_job(planted("Diverges")), CPU)
+    assert (trial.outcome, weights) == ("diverged", None)
+    assert [attempt.selection for attempt in trial.tries] == [None, None]
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 40), (3, 40, 16)])
+def test_batched_muon_matches_the_library(shape):
+    torch.manual_seed(0)
+    gradients, expected = torch.randn(shape), []
+    for gradient in gradients:
+        weight = torch.nn.Parameter(torch.zeros_like(gradient))
+        weight.grad = gradient
+        torch.optim.Muon([weight], lr=1, weight_decay=0, momentum=0).step()
+        expected.append(-weight.detach() / max(1, shape[1] / shape[2]) ** 0.5)
+    torch.testing.assert_close(orthogonalise(gradients), torch.stack(expected), atol=0.02, rtol=0)
+
+
+def test_muon_leaves_the_head_and_the_embeddings_to_adam():
+    shape = train_job("cells").size.shape(8).model_copy(update={"hidden": 8})
+    model, tokens = build(load_design("no-memory"), shape), torch.zeros(1, 4, dtype=torch.long)
+    matrices = set(hidden_matrices(model, lambda: model.read({}, tokens)))
+    assert model.decoder.feed[0].up.weight in matrices
+    assert not {model.decoder.head.weight, model.decoder.embed.table.weight} & matrices
+
+
+def test_the_fingerprint_covers_what_shapes_a_trial_and_nothing_else():
+    job = train_job("cells")
+    changes = [
+        {"seed": 1},
+        {"length": 17},
+        {"precision": "bfloat16"},
+        {"weights": "0" * 64},
+        {"pass_line": 0.8},
+        {"design": load_design("cells", ["step_scale=2"])},
+        {"design": load_design("cells-topk")},
+        {"task": train_job("cells", level="lookup").task},
+        {"recipe": job.recipe.model_copy(update={"steps": 3})},
+        {"size": job.size.model_copy(update={"parameters": 40_000})},
+    ]
+    prints = {job.fingerprint, *(job.model_copy(update=c).fingerprint for c in changes)}
+    assert len(prints) == len(changes) + 1
+    renamed = job.model_copy(update={"design": load_design("cells", ["name=other"])})
+    assert renamed.fingerprint == job.fingerprint
