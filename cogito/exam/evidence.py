@@ -114,7 +114,7 @@ class Evidence:
         request = exam.request
         self.exam = exam
         self.results = {result.seat: result for result in exam.results}
-        self.seeds = max(len(request.seeds), request.gate.seeds)
+        self.seeds = len(request.seeds)
         sizes = {size.name: size for size in (*request.gate.sizes, *request.sizes)}
         self.sizes = sorted(sizes.values(), key=lambda size: size.parameters)
 

@@ -76,7 +76,7 @@ class Plan:
             trial=trial.value,
             score_id=score.id if score else None,
             score=score.value if score else None,
-            reused=(score or trial).created < self.exam.first_started,
+            reused=max(trial.created, (score or trial).created) < self.exam.first_started,
         )
 
     def _trial(self, seat: Seat, orders: dict[str, Order]) -> Stored[Trial] | None:

@@ -8,7 +8,8 @@ from cogito.exam.plan import Plan
 from cogito.exam.pool import Pool
 from cogito.exam.progress import Watcher
 from cogito.exam.request import audit_levels, find_hardware
-from cogito.exam.verdict import judge, settled
+from cogito.exam.settle import settled
+from cogito.exam.verdict import judge
 from cogito.specs.exam import Exam, Request
 from cogito.specs.jobs import FitJob, WiringJob
 from cogito.specs.results import Wiring

@@ -78,6 +78,7 @@ def stretch(
         for r in exam.results
         if r.seat.level == levels[0].weights_of and r.trial.weights and r.seat.arm in arms
     ]
+    unchanged = {level.name for level in levels if level in exam.stretches}
     others = [level for level in exam.stretches if level.name not in names]
     stretches = sorted([*others, *levels], key=lambda level: (level.trained_at, level.length))
     exam = exam.model_copy(update={"audits": audits, "stretches": tuple(stretches)})
@@ -92,5 +93,10 @@ def stretch(
             alive = [seat for seat, f in figures.items() if f and f.intervals.accuracy[0] > floor]
         return seats, True
 
-    kept = [r for r in exam.results if r.seat.level not in names or r.seat.arm not in arms]
+    # Other arms' scores stay, unless they were for another number of books.
+    kept = [
+        r
+        for r in exam.results
+        if r.seat.level not in names or (r.seat.arm not in arms and r.seat.level in unchanged)
+    ]
     return dispatch(Plan(exam, runs, hardware.precision), pool, agenda, watch, kept)

@@ -13,7 +13,7 @@ def judge(exam: Exam) -> Verdict:
     evidence = Evidence(exam)
     gating = [rung for rung in evidence.rungs if rung.level.gates]
     basic = [rung for rung in gating if rung.level.role == "basic"]
-    if found := list(_invalid(evidence)):
+    if found := list(invalidating(evidence)):
         return _verdict("invalid", found)
     if found := [_failure(rung) for rung in basic if rung.failed]:
         return _verdict("not ready", found)
@@ -22,34 +22,9 @@ def judge(exam: Exam) -> Verdict:
     if found := [_failure(rung) for rung in gating if rung.failed] + list(breaches(evidence)):
         passed = ", ".join(rung.label for rung in basic)
         return _verdict("promising", found, f"The basic levels pass: {passed}.")
-    if found := [gap for rung in gating if (gap := _gap(rung))] + list(_unmeasured(evidence)):
+    if found := [gap for rung in gating if (gap := _gap(rung))] + list(_lacking(evidence)):
         return _verdict("inconclusive", found)
     return _scale_up(evidence, gating)
-
-
-def settled(exam: Exam) -> bool:
-    """Is there nothing left to learn about the verdict, or about what to fix first?
-
-    That is so once the ladder is complete up to a level that the candidate failed. A level that
-    failed to count settles it only after every basic level, since one of those may yet be failed.
-    """
-    evidence = Evidence(exam)
-    if any(_invalid(evidence)):
-        return True
-    asked = {seat[:2] for seat in exam.request.seats}
-    waiting = {seat[:2] for seat in exam.request.seats if seat not in evidence.results}
-    gating = [r for r in evidence.rungs if r.level.gates and (r.size, r.level.name) in asked]
-    gating.sort(key=lambda rung: rung.level.role != "basic")
-    doubt = False
-    for rung in gating:
-        if doubt and rung.level.role != "basic":
-            return True
-        if (rung.size, rung.level.name) in waiting:
-            return False
-        if rung.failed:
-            return True
-        doubt = doubt or (rung.level.role == "basic" and _gap(rung) is not None)
-    return False
 
 
 def _verdict(name: VerdictName, found: list[Breach], *more: str) -> Verdict:
@@ -57,7 +32,7 @@ def _verdict(name: VerdictName, found: list[Breach], *more: str) -> Verdict:
     return Verdict(name=name, reasons=tuple(reasons), next_step=found[0].mend)
 
 
-def _invalid(evidence: Evidence) -> Iterator[Breach]:
+def invalidating(evidence: Evidence) -> Iterator[Breach]:
     for rung in evidence.rungs:
         for result in rung.leaks:
             assert result.figures and rung.audit
@@ -106,23 +81,16 @@ def _gap(rung: Rung) -> Breach | None:
     for arm in rung.missing:
         for result in rung.results(arm):
             if not result.figures:
-                detail = f": {result.detail}" if result.detail else ""
+                ending = result.outcome.replace("out of memory", "ran out of memory")
+                detail = f": {result.detail}" if result.detail else "."
                 return Breach(
-                    f"On {rung.label}, {arm} {result.outcome.replace('out of m', 'ran out of m')}"
-                    f"{detail}.",
+                    f"On {rung.label}, {arm} {ending}{detail}",
                     "Mend the cause, then run the same command again. Finished trials are kept.",
                 )
-    if not any(rung.results(arm) for arm in (CANDIDATE, *rung.missing)) or (
-        rung.missing and len(request.seeds) >= request.gate.seeds
-    ):
+    if rung.missing:
         return Breach(
             f"{rung.label} was not run for {', '.join(rung.missing)}.",
             "Run the whole gate, at the sizes that it requires. Finished trials are reused.",
-        )
-    if rung.missing:
-        return Breach(
-            f"The gate requires {request.gate.seeds} seeds, and this has {len(request.seeds)}.",
-            f"Run it with --seeds {request.gate.seeds}. Finished trials are reused.",
         )
     for arm, tied in ((FULL_ATTENTION, trained), (CANDIDATE, rung)):
         if tied.standing(arm) == "tied":
@@ -130,7 +98,7 @@ def _gap(rung: Rung) -> Breach | None:
                 f"On {tied.label}, the seeds of {arm} are tied: {_scores(tied, arm)}.",
                 f"Break the tie with --seeds {len(request.seeds) + 1}.",
             )
-    if rung.counts and rung.standing(CANDIDATE) != "missing":
+    if rung.counts:
         return None
     return Breach(
         f"{rung.label} does not count, because {trained.label} does not.",
@@ -138,8 +106,14 @@ def _gap(rung: Rung) -> Breach | None:
     )
 
 
-def _unmeasured(evidence: Evidence) -> Iterator[Breach]:
+def _lacking(evidence: Evidence) -> Iterator[Breach]:
+    """Required evidence that belongs to no one level."""
     gate = evidence.exam.request.gate
+    if evidence.seeds < gate.seeds:
+        yield Breach(
+            f"The gate requires {gate.seeds} seeds, and this exam has {evidence.seeds}.",
+            f"Run it with --seeds {gate.seeds}. Finished trials are reused.",
+        )
     for size in evidence.sizes if gate.rules.cost_limit else ():
         rung = evidence.rung(size.name, gate.longest)
         if not rung.missing and not shares(rung):

@@ -43,6 +43,9 @@ def audit(level: Level, rules: Rules) -> Audit:
             if by_book.mean() > floor:
                 floor, floor_by = float(by_book.mean()), name
 
+    if _quoted(batch):
+        exact = max(exact, 1 / (level.length - batch.answers.shape[2] + 1))  # any one place
+
     faults = []
     if not oracle.all():
         faults.append(f"the oracle gets only {oracle.mean():.2%} of the letters right")
@@ -63,6 +66,16 @@ def audit(level: Level, rules: Rules) -> Audit:
         question_tokens=batch.questions.shape[2],
         letters=oracle[0].size,
         faults=tuple(faults),
+    )
+
+
+def _quoted(batch: Batch) -> bool:
+    """Does every answer stand in its book, letter for letter?"""
+    books = (book.astype(np.int32).tobytes() for book in batch.books)
+    return all(
+        answer.astype(np.int32).tobytes() in book
+        for book, answers in zip(books, batch.answers, strict=True)
+        for answer in answers
     )
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cogito.exam.evidence import beats_chance
-from cogito.exam.verdict import judge, settled
+from cogito.exam.settle import settled
+from cogito.exam.verdict import judge
 from cogito.specs.results import Figures
 from tests.kit import both, made_exam, only
 
@@ -74,6 +75,7 @@ def test_a_level_passes_on_the_median_of_its_seeds():
 def test_required_seeds_and_sizes_must_be_there():
     name, reasons = verdict(only(), gate="standard", seeds=1)
     assert name == "inconclusive" and "requires 3 seeds" in reasons
+    assert verdict(only("learns", **CHANCE), gate="standard", seeds=1)[0] == "not ready"
     assert verdict(only(), gate="standard")[0] == "scale up"
     assert verdict(only(), sizes=("5m",))[0] == "inconclusive"
 
@@ -123,6 +125,12 @@ def test_an_exam_is_settled_once_the_ladder_is_complete_up_to_a_failure():
     assert not until("copy", both(only("copy", **CHANCE), only("copy", "no-memory", drop=True)))
     void = only("copy", "full-attention", **CHANCE)
     assert not until("copy", void) and until("lookup", void)
+
+
+def test_a_crash_on_the_first_level_does_not_wait_for_the_controls():
+    first = ("tiny", "copy", 0, "candidate")
+    exam = made_exam(lambda seat: {"outcome": "crashed"} if seat == first else None)
+    assert settled(exam) and "candidate crashed" in exam.verdict.reasons[0]
 
 
 def test_an_honest_no_memory_arm_is_rarely_called_a_leak():

@@ -54,6 +54,7 @@ def test_floors_and_pass_lines():
     # Of 256 draws of four letters, the commonest comes 1, 2, 3 and 4 times in 24, 180, 48 and 4.
     assert keyed.floor == pytest.approx((24 + 360 + 144 + 16) / 256 / 4, abs=0.005)
     assert keyed.shortcuts["any one fact"] == pytest.approx(0.4375, abs=0.005)
+    assert long.floor_bits == pytest.approx(64 - np.log2(8192 - 31))
     assert keyed.floor_bits == pytest.approx(14, abs=0.1)
 
 

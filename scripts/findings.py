@@ -1,0 +1,118 @@
+"""The campaign behind docs/results.md. Each step is an ordinary `cogito` command."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from cogito.exam.pool import cores
+from cogito.report import units
+from cogito.specs.base import length_label
+
+# A score this near its pass line is close, and earns two more seeds.
+CLOSE = 0.05
+
+Level = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Study:
+    design: str
+    levels: str
+    seed: int = 0
+    arm: str = "candidate"
+    stretches: tuple[str, ...] = ()  # each is the arguments of one `cogito stretch`
+
+
+FROM_512 = "--level long --to 32K"
+FROM_2K = "--level long-2k --from 64K --to 128K"
+STUDIES = [
+    Study("cells-topk", "long-2k", stretches=("--level long-2k --from 128K --to 1M",)),
+    Study("cells", "far-copy long-2k chain-cold chain-long",
+          stretches=(FROM_512, FROM_2K, "--level chain-long --to 16K")),
+    Study("cells", "far-copy chain-cold chain-long", arm="full-attention",
+          stretches=("--level long --to 4K", "--level chain-long --to 4K")),
+    Study("averaged", "far-copy long"),
+    Study("cells", "long-2k", 1, stretches=(FROM_2K,)),
+    Study("cells-topk", "long-2k", 1, stretches=("--level long-2k --from 128K --to 128K",)),
+    Study("notes-wide", "long", stretches=(FROM_512,)),
+    Study("cells-positional", "long", stretches=(FROM_512,)),
+    Study("notes", "long"),
+    Study("cells-coarse", "long"),
+    Study("cells-bixt", "lookup"),
+    Study("averaged-8", "lookup"),
+    Study("averaged-reconstruct", "lookup"),
+    Study("averaged-anchored", "lookup"),
+    Study("cells", "far-copy long", arm="uncompressed"),
+    Study("cells", "far-copy chain-cold chain-long", arm="no-memory"),
+    Study("cells", "long-2k", 2, stretches=(FROM_2K,)),
+    Study("cells-topk", "long-2k", 2, stretches=("--level long-2k --from 128K --to 128K",)),
+]  # fmt: skip
+
+
+def cogito(arguments: str) -> Any:
+    print(f"cogito {arguments}", file=sys.stderr, flush=True)
+    command = [sys.executable, "-m", "cogito", *arguments.split(), "--workers", "1", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
+
+
+def run(study: Study) -> list[Level]:
+    levels = " ".join(f"--level {level}" for level in study.levels.split())
+    exam = cogito(
+        f"exam {study.design} --gate article {levels} --arm {study.arm} "
+        f"--first-seed {study.seed} --finish"
+    )
+    stretched = [cogito(f"stretch {exam['id']} {arguments}") for arguments in study.stretches]
+    return [level for document in (exam, *stretched) for level in document["levels"]]
+
+
+def follow_ups(study: Study, levels: list[Level]) -> list[Study]:
+    """More seeds on the levels that a study is about, where its score is close."""
+    close = [
+        level["name"]
+        for level in levels
+        if level["name"] in study.levels.split()
+        if abs((level["arms"][study.arm]["accuracy"] or 0) - level["pass_line"]) < CLOSE
+    ]
+    seeds = (1, 2) if close and study.seed == 0 else ()
+    return [Study(study.design, " ".join(close), seed, study.arm) for seed in seeds]
+
+
+def row(study: Study, level: Level) -> str:
+    arm, name = level["arms"][study.arm], study.design if study.arm == "candidate" else study.arm
+    cells = [name, level["name"], length_label(level["length"]), study.seed, level["books"]]
+    if arm["outcome"] != "finished":
+        return "| " + " | ".join(map(str, [*cells, arm["outcome"]])) + " |"
+    low, high = arm["intervals"]["accuracy"]
+    cells += [
+        f"{100 * arm['accuracy']:.1f} ({100 * low:.1f}-{100 * high:.1f})",
+        f"{100 * fmean(arm['by_letter']):.1f}",
+        f"{arm['bits']:.1f}",
+        units.bars(arm["by_letter"]),
+        units.duration(arm["seconds_per_book"]),
+        units.size(arm["cost"]["notebook_bytes"]),
+        units.size(arm["cost"]["peak_bytes"]),
+    ]
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def main() -> None:
+    with ThreadPoolExecutor(cores()) as pool:
+        results = dict(zip(STUDIES, pool.map(run, STUDIES), strict=True))
+        more = [extra for study in STUDIES for extra in follow_ups(study, results[study])]
+        results |= dict(zip(more, pool.map(run, more), strict=True))
+    columns = "design,level,tokens,seed,books,free,forced,bits,by letter,a book,notebook,peak"
+    print("| " + columns.replace(",", " | ") + " |\n|" + "---|" * len(columns.split(",")))
+    for study in sorted(results, key=lambda study: (study.arm, study.design, study.seed)):
+        for level in results[study]:
+            print(row(study, level))
+
+
+if __name__ == "__main__":
+    main()
