@@ -76,12 +76,13 @@ def _wall(rung: Rung, figures: Figures) -> Iterator[Finding]:
     def edge(cut: int) -> float:
         return fmean(letters[max(cut - 2, 0) : cut]) - fmean(letters[cut : cut + 2])
 
-    cuts = range(2, len(letters) - 1)
+    cuts = range(2, len(letters) - 3)
     if not cuts:
         return
     cut = max(cuts, key=edge)
     before, after = fmean(letters[:cut]), fmean(letters[cut:])
-    if before - after < WALL_DROP or edge(cut) < WALL_EDGE:
+    clean = min(letters[:cut]) > (before + after) / 2
+    if before - after < WALL_DROP or edge(cut) < WALL_EDGE or not clean:
         return
     text = f"Letters 1-{cut} are {before:.0%} right, and the rest {after:.0%}."
     wiring = rung.evidence.exam.wiring

@@ -27,8 +27,11 @@ def test_a_wall_is_set_against_the_measured_reach():
     assert "No limit of reach" in findings(WALL, wiring=reaching(127))["wall"]
 
 
-@pytest.mark.parametrize("letters", [[0.55] * 32, [0.95 - 0.02 * n for n in range(32)]])
-def test_a_low_or_sloping_profile_is_no_wall(letters):
+@pytest.mark.parametrize(
+    "letters",
+    [[0.55] * 32, [0.95 - 0.02 * n for n in range(32)], ([1.0] * 3 + [0.5]) * 6 + [0.5] * 8],
+)
+def test_a_low_sloping_or_ragged_profile_is_no_wall(letters):
     assert "wall" not in findings(only("lookup", accuracy=0.55, by_letter=letters))
 
 
