@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 Design = Annotated[str, Argument(help="A shipped design's name, or a YAML file.")]
-ExamName = Annotated[str, Argument(metavar="EXAM", help="An exam's id, the start of one, or last.")]
+ExamName = Annotated[
+    str, Argument(metavar="EXAM", help="An exam's id, a design's name for its latest, or last.")
+]
 Gate = Annotated[
     str | None, Option(help="A shipped gate's name, or a YAML file. The design names the default.")
 ]

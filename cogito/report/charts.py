@@ -142,12 +142,17 @@ def by_length(exam: ExamReport) -> Iterator[Chart]:
 def trade_offs(board: Board) -> Iterator[Chart]:
     def draw(field: str, label: str, unit: Callable[[float], str], axes: Axes) -> None:
         places = {entry: (getattr(entry, field), entry.accuracy or 0) for entry in entries}
-        colours = [COLOURS[CANDIDATE] if entry.best_trade_off else "#999999" for entry in entries]
-        axes.scatter([x for x, _ in places.values()], [y for _, y in places.values()], 18, colours)
-        best = [entry for entry in entries if entry.best_trade_off][:LABELLED]
-        for index, entry in enumerate(best):
-            offset = (6, -12 * (index + 1))
-            axes.annotate(entry.design[:20], places[entry], offset, textcoords="offset points")
+        best = [entry for entry in entries if entry.best_trade_off]
+        for group, colour in ((entries, "#bbbbbb"), (best, COLOURS[CANDIDATE])):
+            axes.scatter([places[e][0] for e in group], [places[e][1] for e in group], 14, colour)
+        for index, entry in enumerate(sorted(best[:LABELLED], key=places.__getitem__)):
+            axes.annotate(
+                entry.design[:20],
+                places[entry],
+                (0.03 + 0.17 * index, 0.42 - 0.12 * index),
+                textcoords="axes fraction",
+                arrowprops={"arrowstyle": "-", "color": "#777777", "linewidth": 0.6},
+            )
         _log_axis(axes, unit)
         _accuracy_axis(axes, label, 0)
 

@@ -50,13 +50,24 @@ def _printable(text: str) -> str:
     return " ".join(text.split())
 
 
+def _short(name: str) -> str:
+    if not 1 <= len(name) <= 100:
+        raise ValueError("should have 1 to 100 characters")
+    return name
+
+
 # In a length K is 1,024, and in a parameter count it is 1,000.
 Length = Annotated[int, Field(gt=0, le=MAX_LENGTH), BeforeValidator(lambda v: _scaled(v, 1024))]
 Parameters = Annotated[
     int, Field(gt=0, le=MAX_PARAMETERS), BeforeValidator(lambda v: _scaled(v, 1000))
 ]
-Prose = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_printable)]
-Name = Annotated[Prose, Field(min_length=1, max_length=100)]
+Prose = Annotated[
+    str,
+    Field(coerce_numbers_to_str=True),
+    BeforeValidator(lambda value: "" if value is None else value),
+    AfterValidator(_printable),
+]
+Name = Annotated[Prose, AfterValidator(_short)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

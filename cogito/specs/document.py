@@ -35,7 +35,7 @@ def dotted(key: Key) -> str:
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     names = list(known)
-    close = difflib.get_close_matches(str(name), names, n=1)
+    close = difflib.get_close_matches(str(name).lower(), names, n=1)
     if close:
         return f"unknown {kind} {name!r}. Did you mean {close[0]!r}?"
     mend = f"Use one of: {', '.join(names)}." if names else "Remove it."
@@ -90,6 +90,8 @@ class Document:
             problem = f"not valid YAML: {error.problem}. Check the indents, colons and quotes."
             if r"'\t'" in str(error.problem):
                 problem = "YAML does not allow a tab here. Use spaces."
+            elif "\xa0" in "".join(text.splitlines()[max(line - 2, 0) : line]):
+                problem = "a no-break space, here or just above, is no space to YAML. Retype it."
             raise InputError(f"{source}, line {line}: {problem}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise InputError(f"{source}: not valid YAML: {str(error).splitlines()[0]}.") from None

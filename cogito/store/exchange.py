@@ -10,6 +10,7 @@ from sqlmodel import Session, select
 from cogito.specs.base import InputError, Spec
 from cogito.specs.document import dotted
 from cogito.specs.exam import Exam
+from cogito.specs.gate import ARMS
 from cogito.store.runs import Runs, load_exams, save_exam, work_row
 from cogito.store.tables import ExamRow, ScoreRow, TrialRow
 
@@ -29,11 +30,16 @@ class Line(Spec):
     @model_validator(mode="after")
     def _whole(self) -> "Line":
         exam = self.exam
+        levels = exam.levels.keys() & exam.audits.keys()
+        sizes = {size.name for size in exam.request.sizes}
+        if not levels >= {*exam.request.levels, *(level.name for level in exam.stretches)}:
+            raise ValueError("a level has no audit")
         for result in exam.results:
             if not {result.trial_id, result.score_id or result.trial_id} <= self.work.keys():
                 raise ValueError("a trial or score has no entry in `work`")
-            if result.seat.level not in exam.levels.keys() & exam.audits.keys():
-                raise ValueError(f"a result names the unknown level {result.seat.level!r}")
+            size, level, _, arm = result.seat
+            if level not in levels or size not in sizes or arm not in ARMS:
+                raise ValueError(f"a result is for {arm} on {level} at {size}, and the exam is not")
         return self
 
 
@@ -81,7 +87,7 @@ def _parse(text: str, place: str) -> Line:
         return Line.model_validate_json(text)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-    if error["loc"] == ("format",) and error["type"] == "literal_error":
+    if error["loc"] == ("format",) and isinstance(error["input"], int):
         raise InputError(f"{place}: written by a newer cogito. Upgrade cogito to import it.")
     problem = ": ".join(filter(None, (dotted(error["loc"]), error["msg"])))
     raise InputError(f"{place}: {problem}. Import takes the JSON Lines of `cogito export`.")

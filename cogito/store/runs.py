@@ -126,19 +126,19 @@ class Runs:
             return load_exams(session, [row])[0] if row and row.verdict is None else None
 
     def exam(self, name: str) -> Exam:
-        """By id, by the start of an id, or `last`."""
-        query = select(ExamRow).order_by(col(ExamRow.created).desc()).limit(2)
-        if name != "last":
-            query = query.where(col(ExamRow.id).startswith(name, autoescape=True))
+        """By `last`, by a design's name for its latest exam, or by an id or the start of one."""
+        newest = select(ExamRow).order_by(col(ExamRow.created).desc())
+        named = newest if name == "last" else newest.where(ExamRow.design == name)
+        by_id = newest.where(col(ExamRow.id).startswith(name, autoescape=True))
         with self.database.session() as session:
-            rows = session.exec(query).all()
+            rows = session.exec(named.limit(1)).all() or session.exec(by_id.limit(2)).all()
             if not rows and name == "last":
                 raise InputError(f"{self.path}: no exams yet. Run `cogito exam cells` first.")
             if not rows:
                 raise InputError(f"{self.path}: no exam {name!r}. `cogito verdicts` lists them.")
-            if len(rows) > 1 and name != "last":
+            if len(rows) > 1:
                 raise InputError(f"several exams have ids that start {name!r}. Give more of it.")
-            return load_exams(session, rows[:1])[0]
+            return load_exams(session, rows)[0]
 
     def exams(self, gate_fingerprint: str | None = None) -> list[Exam]:
         """Oldest first."""

@@ -22,6 +22,7 @@ def design(text, *overrides, name="mine.yaml"):
         CLEAN.replace("0.001", "1e-3"),
         "---\n# café\n" + CLEAN.rstrip(),
         CLEAN + "    heads: 8\n",
+        CLEAN + "description:\n",
         CLEAN.replace("mine", "another name"),
     ],
 )
@@ -50,6 +51,7 @@ def test_a_file_as_people_save_it_is_the_same_design(text):
         (CLEAN + "gate: quik\n", "line 7: gate: .* Did you mean 'quick'"),
         (CLEAN.replace("0.001", ".nan"), "line 3: step_scale: should be a finite number"),
         (CLEAN.replace("mine", '"\\e[2J"'), "name: should hold no control characters"),
+        (CLEAN.replace("name: ", "name:\xa0"), "no-break space"),
         ("", "expected lines of `key: value`"),
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),

@@ -22,6 +22,7 @@ def test_an_exam_comes_back_as_it_was_saved_however_often():
     store(runs(), exam)
     runs().save(exam)
     assert runs().exam("last") == runs().exam(exam.id[:5]) == exam
+    assert runs().exam(exam.request.design.name) == exam
     assert [s.id for s in runs().summaries(design=exam.request.design.name)] == [exam.id]
     with pytest.raises(InputError, match="no exam '%'"):
         runs().exam("%")

@@ -9,9 +9,11 @@ from cogito.students.reads import attend_to_best
 from cogito.students.writer import Windows
 from cogito.tasks.streams import Stream
 from cogito.trial.build import build, fit, pack
+from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
 from cogito.trial.learner import Learner
 from cogito.trial.meter import Meter
+from cogito.trial.questions import Paper, decode, forced_logits, per_question, write
 from tests.kit import CPU, PLANTED, train_job, write_yaml
 
 TINY = Size.model_validate(SIZES["tiny"])
@@ -195,3 +197,15 @@ def test_a_mixer_keeps_its_own_initialisation_and_gets_its_options():
     assert model.mixers[0].conv.kernel_size == (5,)
     placed, book = student("m.yaml", "positions=true"), {"book": tokens(1, 9)}
     assert not torch.allclose(placed.read(book, tokens(1, 3)), model.read(book, tokens(1, 3)))
+
+
+@pytest.mark.parametrize("name", [n for n in shipped("design") if not load_design(n).hf])
+def test_no_tensor_is_left_behind_on_the_cpu(name):
+    """The meta device refuses to mix with the CPU, as a GPU does."""
+    job, desk = train_job(name, "quick", "keyed"), Desk(torch.device("meta"))
+    model, stream = build(job.design, SHAPE).to(desk.device), Stream(job.task, "training", 0)
+    paper = Paper.of(stream.batch(0, 2, 300), desk.device)
+    notes = write(model, paper.books)
+    losses = model.auxiliary(paper.books, notes).values()
+    sum(losses, forced_logits(model, notes, paper).sum()).backward()
+    assert decode(model, per_question(notes, paper), paper.questions, 2).is_meta
