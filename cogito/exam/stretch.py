@@ -10,7 +10,7 @@ from cogito.exam.request import audit_levels, chosen_arms, find_hardware
 from cogito.specs.base import InputError, length_label
 from cogito.specs.document import unknown
 from cogito.specs.exam import Exam, Seat
-from cogito.specs.gate import CANDIDATE, Level
+from cogito.specs.gate import Level
 from cogito.store.runs import Runs
 
 # Without a number of books, each length gets this many tokens, within these bounds.
@@ -29,10 +29,10 @@ def stretched_levels(
         )
     if not exam.verdict:
         raise InputError(f"exam {exam.id} is unfinished. Finish it first: {exam.request.command}")
-    seats = [r.seat for r in exam.results if r.seat.arm == CANDIDATE and r.trial.weights]
+    seats = [r.seat for r in exam.results if r.trial.weights]
     trained = [x for x in gate.levels if not x.weights_of and any(s.level == x.name for s in seats)]
     if not trained:
-        raise InputError(f"exam {exam.id} left no trained candidate. `cogito show` says why.")
+        raise InputError(f"exam {exam.id} left no trained student. `cogito show` says why.")
     source = max(reversed(trained), key=lambda x: x.length)
     if level and (source := gate.level(gate.level(level).trained_at)) not in trained:
         raise InputError(f"--level: {unknown('trained level', level, (x.name for x in trained))}")
