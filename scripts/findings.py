@@ -33,7 +33,7 @@ STUDIES = [
     Study("cells-topk", "long-2k", stretches=("--level long-2k --from 128K --to 1M",)),
     Study("cells", "far-copy long-2k chain-cold chain-long",
           stretches=(FROM_512, FROM_2K, "--level chain-long --to 16K")),
-    Study("cells", "far-copy chain-cold chain-long", arm="full-attention",
+    Study("cells", "long far-copy chain-cold chain-long", arm="full-attention",
           stretches=("--level long --to 4K", "--level chain-long --to 4K")),
     Study("averaged", "far-copy long"),
     Study("cells", "long-2k", 1, stretches=(FROM_2K,)),
