@@ -48,8 +48,6 @@ STUDIES = [
     Study("averaged-anchored", "lookup"),
     Study("cells", "far-copy long", arm="uncompressed"),
     Study("cells", "far-copy chain-cold chain-long", arm="no-memory"),
-    Study("cells", "long-2k", 2, stretches=(FROM_2K,)),
-    Study("cells-topk", "long-2k", 2, stretches=("--level long-2k --from 128K --to 128K",)),
 ]  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cogito.specs.base import InputError
 from cogito.specs.document import unknown
@@ -29,9 +29,11 @@ class HfStudent(Student):
         import transformers
 
         transformers.logging.set_verbosity_error()
-        self.model = transformers.AutoModelForCausalLM.from_config(
-            _config(shape, model_type, options)
-        )
+        options = dict(options)
+        initial = options.pop("initial", {})
+        config = _config(shape, model_type, options)
+        self.model = transformers.AutoModelForCausalLM.from_config(config)
+        _initialise(self.model, initial)
         accepted = inspect.signature(self.model.forward).parameters
         keyword = next((name for name in CACHE_KEYWORDS if name in accepted), None)
         if keyword is None:
@@ -94,6 +96,18 @@ class HfStudent(Student):
             return seen if type(leaf) is int and leaf == BLANK_TOKENS else leaf
 
         return _map(self.blank, fill)
+
+
+def _initialise(model: nn.Module, initial: Any) -> None:
+    """Fill the parameters of each name, for a type whose own start suits only loaded weights."""
+    if not isinstance(initial, dict) or not all(type(v) in (int, float) for v in initial.values()):
+        raise InputError("options: initial: give names and numbers, such as {dt_bias: -6}.")
+    named = [(path.rpartition(".")[2], parameter) for path, parameter in model.named_parameters()]
+    for name, value in initial.items():
+        if name not in (names := dict(named)):
+            raise InputError(f"options: initial: {unknown('parameter', name, names)}")
+        for parameter in (parameter for own, parameter in named if own == name):
+            nn.init.constant_(parameter, value)
 
 
 def _map(node: Any, change: Callable[[str, Any], Any], path: str = "cache") -> Any:

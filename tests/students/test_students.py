@@ -209,3 +209,13 @@ def test_no_tensor_is_left_behind_on_the_cpu(name):
     losses = model.auxiliary(paper.books, notes).values()
     sum(losses, forced_logits(model, notes, paper).sum()).backward()
     assert decode(model, per_question(notes, paper), paper.questions, 2).is_meta
+
+
+def test_gated_deltanet_starts_out_able_to_remember():
+    def pull(*overrides):
+        model, book = student("gated-deltanet", *overrides), tokens(4, 40)
+        other = torch.cat([(book[:, :4] + 1) % 8, book[:, 4:]], dim=1)
+        first, second = (model.read(model.write(b), tokens(4, 2)) for b in (book, other))
+        return (first - second).abs().mean()
+
+    assert pull() > 20 * pull("initial={}")
