@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+import matplotlib
+from matplotlib.figure import Figure
+
 from cogito.exam.pool import cores
 from cogito.report import units
+from cogito.report.charts import STYLE
 from cogito.specs.base import length_label
 
 # A score this near its pass line is close, and earns two more seeds.
@@ -25,6 +29,10 @@ class Study:
     seed: int = 0
     arm: str = "candidate"
     stretches: tuple[str, ...] = ()  # each is the arguments of one `cogito stretch`
+
+    @property
+    def name(self) -> str:
+        return self.design if self.arm == "candidate" else self.arm
 
 
 FROM_512 = "--level long --to 32K"
@@ -47,7 +55,7 @@ STUDIES = [
     Study("averaged-reconstruct", "lookup"),
     Study("averaged-anchored", "lookup"),
     Study("cells", "far-copy long", arm="uncompressed"),
-    Study("cells", "far-copy chain-cold chain-long", arm="no-memory"),
+    Study("cells", "chain-cold", arm="no-memory"),
 ]  # fmt: skip
 
 
@@ -83,8 +91,8 @@ def follow_ups(study: Study, levels: list[Level]) -> list[Study]:
 
 
 def row(study: Study, level: Level) -> str:
-    arm, name = level["arms"][study.arm], study.design if study.arm == "candidate" else study.arm
-    cells = [name, level["name"], length_label(level["length"]), study.seed, level["books"]]
+    arm = level["arms"][study.arm]
+    cells = [study.name, level["name"], length_label(level["length"]), study.seed, level["books"]]
     if arm["outcome"] != "finished":
         return "| " + " | ".join(map(str, [*cells, arm["outcome"]])) + " |"
     low, high = arm["intervals"]["accuracy"]
@@ -100,14 +108,37 @@ def row(study: Study, level: Level) -> str:
     return "| " + " | ".join(map(str, cells)) + " |"
 
 
+def draw(results: dict[Study, list[Level]], path: str) -> None:
+    """Accuracy by length, for the students that were trained on 512 tokens and then stretched."""
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(6.4, 3.2), layout="constrained")
+        axes = figure.add_subplot()
+        for study, levels in results.items():
+            shown = [x for x in levels if x["name"].partition("@")[0] == "long"]
+            if len(shown) > 1:
+                lengths, arms = [x["length"] for x in shown], [x["arms"][study.arm] for x in shown]
+                lows, highs = zip(*(arm["intervals"]["accuracy"] for arm in arms), strict=True)
+                axes.plot(lengths, [arm["accuracy"] for arm in arms], "o-", label=study.name)
+                axes.fill_between(lengths, lows, highs, alpha=0.12)
+        axes.axhline(0.25, color="grey", linestyle=":", label="chance")
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter(lambda tokens, _: length_label(round(tokens)))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
+        axes.set(xlabel="tokens in the book (trained on 512)", ylabel="free-running accuracy")
+        axes.set_ylim(0, 1.03)
+        axes.legend(frameon=False, loc="center left")
+        figure.savefig(path, metadata={"Date": None})
+
+
 def main() -> None:
     with ThreadPoolExecutor(cores()) as pool:
         results = dict(zip(STUDIES, pool.map(run, STUDIES), strict=True))
         more = [extra for study in STUDIES for extra in follow_ups(study, results[study])]
         results |= dict(zip(more, pool.map(run, more), strict=True))
+    draw(results, "length.svg")
     columns = "design,level,tokens,seed,books,free,forced,bits,by letter,a book,notebook,peak"
     print("| " + columns.replace(",", " | ") + " |\n|" + "---|" * len(columns.split(",")))
-    for study in sorted(results, key=lambda study: (study.arm, study.design, study.seed)):
+    for study in sorted(results, key=lambda study: (study.name, study.seed)):
         for level in results[study]:
             print(row(study, level))
 

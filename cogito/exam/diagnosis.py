@@ -109,7 +109,7 @@ def _takeoff(rung: Rung) -> Iterator[Finding]:
     if step is None:
         text = f"It never left the floor in {chosen.steps} steps, even on the shortest books."
         yield _finding("no takeoff", rung, text, **plot)
-    elif step > LATE * budget:
+    elif step > max(LATE * budget, chosen.curve[0].step):
         text = f"It left the floor only at step {step}, of a budget of {budget}. Seeds may differ."
         yield _finding("late takeoff", rung, text, **plot)
 

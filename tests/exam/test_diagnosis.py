@@ -53,6 +53,7 @@ def test_how_a_memory_fails_at_length(accuracy, depths, kinds):
     [
         ({100: 0.25, 700: 0.27}, {"no takeoff"}),
         ({100: 0.25, 600: 0.26, 700: 0.9}, {"late takeoff"}),
+        ({600: 0.9}, set()),
         ({100: 0.25, 200: 0.9, 700: 0.9}, set()),
     ],
 )
