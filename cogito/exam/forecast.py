@@ -6,7 +6,7 @@ from cogito.exam.plan import Plan
 from cogito.exam.pool import Pool
 from cogito.exam.sitting import prepare
 from cogito.specs.base import Spec
-from cogito.specs.exam import Request
+from cogito.specs.exam import Request, Seat
 from cogito.specs.jobs import EstimateJob
 from cogito.specs.results import Hardware
 from cogito.store.runs import Runs
@@ -50,7 +50,7 @@ def forecast(request: Request, database: Path, pool: Pool, device: str | None) -
         for size, arm in sorted(todo)
     }
     estimates = dict(zip(jobs, pool.require(list(jobs.values())), strict=True))
-    trials = []
+    trials, ends = [], dict[Seat, float]()
     for seat in request.seats:
         level = gate.level(seat.level)
         steps = 0 if level.weights_of else level.recipe.steps
@@ -62,13 +62,14 @@ def forecast(request: Request, database: Path, pool: Pool, device: str | None) -
             seconds = steps * pace.seconds_per_step + books * pace.seconds_per_book
             planned = planned.model_copy(update={"seconds": seconds, "peak_bytes": pace.peak_bytes})
         trials.append(planned)
-    times = [trial.seconds for trial in trials]
+        # A trial cannot start before the one whose weights it needs has ended.
+        ends[seat] = ends.get(seat._replace(level=level.needs or ""), 0) + planned.seconds
     return Forecast(
         design=request.design.name,
         gate=gate.name,
         hardware=exam.hardware,
         workers=pool.size,
         trials=tuple(trials),
-        seconds=max(sum(times) / pool.size, *times),
+        seconds=max(sum(trial.seconds for trial in trials) / pool.size, *ends.values()),
         peak_bytes=max(trial.peak_bytes for trial in trials),
     )
