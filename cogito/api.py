@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from cogito.cli.live import progress
+from cogito.exam.dispatch import run
+from cogito.exam.hiring import hire
 from cogito.exam.inspection import Inspection, inspect
-from cogito.exam.pool import SILENCE_SECONDS, Pool
-from cogito.exam.request import make_request
+from cogito.exam.pool import Pool
+from cogito.exam.request import find_hardware, make_request
 from cogito.exam.sitting import sit
+from cogito.exam.workers import SILENCE_SECONDS
 from cogito.report.document import ExamReport, report
+from cogito.specs.gate import FINAL
 from cogito.store.place import find_database
 from cogito.store.runs import open_runs
 
@@ -23,12 +27,14 @@ def run_exam(
     sizes: Sequence[str] = (),
     seeds: int | None = None,
     first_seed: int = 0,
+    stream: str = FINAL,
     arms: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
     fresh: bool = False,
     finish: bool = False,
     device: str | None = None,
     workers: int | None = None,
+    cluster: str | None = None,
     timeout: float = SILENCE_SECONDS,
     db: str | Path | None = None,
     quiet: bool = False,
@@ -45,8 +51,9 @@ def run_exam(
         fresh,
         finish,
         _several(arms),
+        stream,
     )
-    with progress(quiet) as (watch, echo), Pool(workers, timeout, echo) as pool:
+    with progress(quiet) as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
         return report(sit(request, find_database(db), pool, device, watch))
 
 
@@ -66,7 +73,7 @@ def check_design(
         overrides=_overrides(options),
     )
     with Pool(1) as pool:
-        return inspect(request, pool, device)
+        return run(pool, inspect(request, find_hardware(pool, device, request)))
 
 
 def load_exam(exam: str = "last", *, db: str | Path | None = None) -> ExamReport:

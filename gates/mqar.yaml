@@ -1,6 +1,6 @@
 name: mqar
 description: Multi-query associative recall, as zoology defines it.
-version: 1
+version: 2
 seeds: 1
 sizes:
   - {name: 2x128, parameters: 460K, width: 128, heads: 2, layers: 2, encoder_width: 64, window: 128}
@@ -10,33 +10,40 @@ rules:
 
 recipe:
   steps: 1000
-  batch_tokens: 2048
+  batch_tokens: 1536
   min_batch: 16
-  max_batch: 32
-  matrix_step: 0.01
+  max_batch: 64
+  matrix_step: 0.04
   other_step: 0.01
-  momentum: 0.9
-  decay: 0.2
-  stop_at: 0.99
-  check_books: 64
-  selection_books: 256
+  table_step: 0.1
+  momentum: 0.6
+  weight_decay: 0.01
+  warmup_steps: 5
+  decay: 0.6
+  length_spread: 0.2
+  grow_at: 0.5
+  stop_at: 0.96
+  check_every: 10
+  check_books: 32
+  selection_books: 128
 
 levels:
   - name: basic
     description: "Zoology's basic example: 4 pairs in 64 tokens, from a vocabulary of 256."
     role: basic
     task: mqar
-    options: {tokens: 256, sequence: 64, pairs: 4}
-    length: 8
+    options: {tokens: 256, pairs: 4}
+    length: 64
     prize_bits: 27.93
     books: 1000
+    recipe: {start_length: 32}
 
   - name: pairs-4
     description: "From its paper: 4 pairs in 64 tokens, from a vocabulary of 8,192."
     role: reported
     task: mqar
-    options: {tokens: 8192, sequence: 64, pairs: 4, random_filler: false}
-    length: 8
+    options: {tokens: 8192, pairs: 4, random_filler: false}
+    length: 64
     prize_bits: 48.00
     books: 1000
     recipe: {steps: 4000}
@@ -45,8 +52,8 @@ levels:
     description: "From its paper: 8 pairs in 128 tokens, from a vocabulary of 8,192."
     role: reported
     task: mqar
-    options: {tokens: 8192, sequence: 128, pairs: 8, random_filler: false}
-    length: 16
+    options: {tokens: 8192, pairs: 8, random_filler: false}
+    length: 128
     prize_bits: 95.99
     books: 1000
     recipe: {steps: 4000}
@@ -55,8 +62,8 @@ levels:
     description: "From its paper: 16 pairs in 256 tokens, from a vocabulary of 8,192."
     role: reported
     task: mqar
-    options: {tokens: 8192, sequence: 256, pairs: 16, random_filler: false}
-    length: 32
+    options: {tokens: 8192, pairs: 16, random_filler: false}
+    length: 256
     prize_bits: 191.96
     books: 1000
     recipe: {steps: 4000}
@@ -65,8 +72,8 @@ levels:
     description: "From its paper: 64 pairs in 512 tokens, from a vocabulary of 8,192."
     role: reported
     task: mqar
-    options: {tokens: 8192, sequence: 512, pairs: 64, random_filler: false}
-    length: 128
+    options: {tokens: 8192, pairs: 64, random_filler: false}
+    length: 512
     prize_bits: 767.29
     books: 1000
     recipe: {steps: 4000}

@@ -68,5 +68,6 @@ def hanging(*rows: tuple[str, str | Text]) -> Table:
     return grid
 
 
-def verdict_text(verdict: str | None) -> Text:
-    return Text(verdict or "unfinished", style=VERDICT_STYLES.get(verdict or "", "dim"))
+def verdict_text(verdict: str | None, provisional: bool = False) -> Text:
+    name = (verdict or "unfinished"), VERDICT_STYLES.get(verdict or "", "dim")
+    return Text.assemble(name, " (provisional)" * bool(verdict and provisional))

@@ -11,9 +11,9 @@ from cogito.exam.forecast import Forecast
 from cogito.report import units
 from cogito.report.document import ExamReport, LevelReport, SeedReport
 from cogito.specs.base import length_label
-from cogito.specs.gate import ARMS, CANDIDATE
+from cogito.specs.gate import CANDIDATE
 
-SHORT = {"full-attention": "full-attn", "uncompressed": "uncompr."}
+SHORT = {"full-attention": "full-attn", "uncompressed": "uncompr.", "written-state": "written"}
 
 
 def summary(exam: ExamReport) -> Iterator[RenderableType]:
@@ -29,7 +29,7 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
         yield Text("* reused from an earlier exam, whose fingerprint was the same", style="dim")
     yield _candidate(exam)
     yield ""
-    yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict))
+    yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict, exam.provisional))
     yield hanging(*(("-", reason) for reason in exam.reasons))
     yield hanging(("Next:", exam.next_step))
     yield from diagnosis(exam)
@@ -74,17 +74,19 @@ def _standing(level: LevelReport) -> Text:
 
 
 def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
-    arms = (f">{SHORT.get(arm, arm)}" for arm in ARMS)
+    arms = (f">{SHORT.get(arm, arm)}" for arm in exam.arms)
     grid = table("level", ">pass", *arms, "", title="Free-running accuracy, in %, ± a 95% interval")
     for level in levels:
-        scores = (_accuracy(level.arms[arm]) for arm in ARMS)
+        scores = (_accuracy(level.arms[arm]) for arm in exam.arms)
         grid.add_row(exam.label(level), f"{100 * level.pass_line:.1f}", *scores, _standing(level))
     return grid
 
 
 def _candidate(exam: ExamReport) -> Table:
     several = len(exam.seeds) > 1
-    headings = ["level", ">tokens", ">floor", ">exact", ">bits", ">prize", ">shortcut bits"]
+    running = any(level.running for level in exam.levels)
+    last = ">parallel" if running else ">shortcut bits"
+    headings = ["level", ">tokens", ">floor", ">exact", ">bits", ">prize", last]
     grid = table(*headings, *["seeds"] * several, title="The candidate")
     for level in exam.levels:
         arm = level.arms[CANDIDATE]
@@ -98,7 +100,7 @@ def _candidate(exam: ExamReport) -> Table:
                 units.with_margin(arm.exact, arm.intervals.exact),
                 f"{arm.bits:.1f}±{max(arm.bits - low, high - arm.bits):.1f}",
                 f"{level.prize_bits:.3g}",
-                f"{level.floor_bits:.1f}",
+                units.percent(arm.parallel).rstrip("%") if running else f"{level.floor_bits:.1f}",
                 *[seeds] * several,
             )
     return grid
@@ -143,7 +145,7 @@ def _costs(exam: ExamReport) -> Iterator[Table]:
 
 
 def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table]:
-    for name in ARMS:
+    for name in exam.arms:
         headings = (">seed", ">books", ">accuracy", ">forced", "by depth", ">a book", ">peak")
         grid = table("level", *headings, title=f"Stretched: {name}")
         for level in levels:

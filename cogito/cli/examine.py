@@ -16,6 +16,9 @@ def exam(
     size: Annotated[list[str] | None, Option(help="tiny, 5m, 10m, 30m or 50m. Repeatable.")] = None,
     seeds: Annotated[int | None, Option(help="How many seeds. The gate names the default.")] = None,
     first_seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
+    stream: Annotated[
+        str, Option(help="The books to score: final, final-NAME for others, or selection.")
+    ] = "final",
     arms: options.Arms = None,
     overrides: options.Overrides = None,
     fresh: Annotated[bool, Option("--fresh", help="Reuse no stored trial.")] = False,
@@ -27,40 +30,34 @@ def exam(
     ] = False,
     device: options.Device = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     timeout: options.Timeout = options.TIMEOUT,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
     """Train a design beside three controls, and give a verdict."""
-    from cogito.exam.pool import Pool
-    from cogito.exam.request import make_request
-
-    request = make_request(
-        design,
-        gate,
-        level or (),
-        size or (),
-        seeds,
-        first_seed,
-        overrides or (),
-        fresh,
-        finish,
-        arms or (),
-    )
-    from cogito.cli import draw_exam
-    from cogito.cli.console import emit
     from cogito.cli.live import progress
-    from cogito.exam.forecast import forecast
-    from cogito.exam.sitting import sit
-    from cogito.report.document import report
-    from cogito.store.place import find_database
+    from cogito.exam.hiring import hire
 
-    path = find_database(database)
-    if dry_run:
-        with Pool(workers, timeout) as pool:
-            planned = forecast(request, path, pool, device)
-        return emit(planned, json, *draw_exam.dry_run(planned))
-    with progress() as (watch, echo), Pool(workers, timeout, echo) as pool:
+    # The workers load torch while this process loads everything else.
+    with progress(dry_run) as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
+        pool.warm(2)
+        from cogito.cli import draw_exam
+        from cogito.cli.console import emit
+        from cogito.exam.dispatch import run
+        from cogito.exam.forecast import forecast
+        from cogito.exam.request import make_request
+        from cogito.exam.sitting import prepare, sit
+        from cogito.report.document import report
+        from cogito.store.place import find_database
+        from cogito.store.runs import Runs
+
+        asked = (level or (), size or (), seeds, first_seed, overrides or ())
+        request = make_request(design, gate, *asked, fresh, finish, arms or (), stream)
+        path = find_database(database)
+        if dry_run:
+            planned = run(pool, forecast(prepare(request, pool, device), Runs(path), pool.size))
+            return emit(planned, json, *draw_exam.dry_run(planned))
         document = report(sit(request, path, pool, device, watch))
     emit(document, json, *draw_exam.summary(document))
 
@@ -81,6 +78,7 @@ def stretch(
     ] = None,
     device: options.Device = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     timeout: options.Timeout = options.TIMEOUT,
     database: options.Database = None,
     json: options.Json = False,
@@ -90,7 +88,7 @@ def stretch(
     from cogito.cli.console import emit
     from cogito.cli.live import progress
     from cogito.exam import stretch as stretching
-    from cogito.exam.pool import Pool
+    from cogito.exam.hiring import hire
     from cogito.report.document import report
     from cogito.specs.base import parse_length
     from cogito.store.runs import open_runs
@@ -99,7 +97,7 @@ def stretch(
     runs = open_runs(database)
     stored = runs.exam(exam)
     levels = stretching.stretched_levels(stored, level, shortest, longest, books)
-    with progress() as (watch, echo), Pool(workers, timeout, echo) as pool:
+    with progress() as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
         stretching.stretch(stored, levels, arms or (), runs, pool, device, watch)
     whole, names = report(runs.exam(stored.id)), {level.name for level in levels}
     scored = tuple(level for level in whole.stretches if level.name in names)
@@ -123,13 +121,14 @@ def check(
     """Check a design's integrity, and measure its wiring, reach and cost, without training."""
     from cogito.cli import draw_check
     from cogito.cli.console import emit
+    from cogito.exam.dispatch import run
     from cogito.exam.inspection import inspect
     from cogito.exam.pool import Pool
-    from cogito.exam.request import make_request
+    from cogito.exam.request import find_hardware, make_request
 
     request = make_request(design, gate, sizes=[size] if size else (), overrides=overrides or ())
     with Pool(1, timeout) as pool:
-        found = inspect(request, pool, device)
+        found = run(pool, inspect(request, find_hardware(pool, device, request)))
     emit(found, json, *draw_check.inspection(found))
     raise Exit(0 if found.passed else 1)
 

@@ -49,16 +49,21 @@ def report(
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
-    """Write one exam and its gate's board as an HTML file that works offline."""
+    """Write one exam, with its gate's board and last loop, as an HTML file that works offline."""
     from cogito.cli.console import emit
     from cogito.exam.board import board
     from cogito.report import document
+    from cogito.report.morning import morning
     from cogito.report.page import page
+    from cogito.store.journal import Journal
     from cogito.store.runs import open_runs
 
     runs = open_runs(database)
     shown = document.report(runs.exam(exam))
-    html = page(shown, board(runs, shown.gate, shown.gate_fingerprint))
+    journal = Journal(runs)
+    loops = [loop for loop in journal.loops() if loop.gate_fingerprint == shown.gate_fingerprint]
+    summary = morning(journal, loops[0]) if loops else None
+    html = page(shown, board(runs, shown.gate, shown.gate_fingerprint), summary)
     with _writing(output, runs.path) as file:
         file.write(html)
     emit({"id": shown.id, "path": output}, json, f"Wrote {output}.")

@@ -12,7 +12,6 @@ from cogito.cli.console import console, say, table
 from cogito.exam.progress import Running, Status, Watcher
 from cogito.report.units import duration, percent
 from cogito.specs.exam import Result, Seat
-from cogito.specs.gate import ARMS
 
 SECONDS_BETWEEN_LINES = 10
 BAR = 5
@@ -60,15 +59,15 @@ class Lines:
             if result.seat not in self.told and result.seat in status.seats:
                 self.told.add(result.seat)
                 say(f"{_place(result.seat, status)}, {result.seat.arm}: {_ending(result)}")
-        under_way = [running for running in status.running if running.progress.total]
+        under_way = [(r.seat, r.progress) for r in status.running if r.seat and r.progress.total]
         if under_way and time.monotonic() - self.spoke >= SECONDS_BETWEEN_LINES:
             self.spoke = time.monotonic()
-            for running in under_way:
-                now, point = running.progress, running.progress.point
+            for seat, now in under_way:
+                point = now.point
                 line = f"{now.phase} {now.done}/{now.total}"
                 line += f", try {now.attempt}" if now.attempt > 1 else ""
                 line += f", {point.accuracy:.0%} at {point.length} tokens" if point else ""
-                say(f"  {_place(running.seat, status)}, {running.seat.arm}: {line}")
+                say(f"  {_place(seat, status)}, {seat.arm}: {line}")
             say(f"  {_clock(status, self.began)}")
 
 
@@ -85,15 +84,16 @@ def _under_way(running: Running) -> Text:
 def _board(status: Status, began: float, height: int) -> Group:
     cells = {seat: Text("waiting", style="dim") for seat in status.seats}
     cells |= {r.seat: Text(_ending(r)) for r in status.exam.results if r.seat in cells}
-    cells |= {running.seat: _under_way(running) for running in status.running}
+    running = {r.seat: _under_way(r) for r in status.running if r.seat}
+    cells, arms = cells | running, status.exam.request.gate.arms
     rows = list(dict.fromkeys(seat._replace(arm="") for seat in cells))
-    active = [rows.index(running.seat._replace(arm="")) for running in status.running]
+    active = [rows.index(seat._replace(arm="")) for seat in running]
     first = max(0, min(min(active, default=0), len(rows) - height))
-    grid = table("level", *ARMS)
+    grid = table("level", *arms)
     for column in grid.columns[1:]:
         column.min_width = 13
     for row in rows[first : first + max(height, 1)]:
-        grid.add_row(_place(row, status), *(cells.get(row._replace(arm=arm), "") for arm in ARMS))
+        grid.add_row(_place(row, status), *(cells.get(row._replace(arm=arm), "") for arm in arms))
     request = status.exam.request
     heading = Text(f"{request.design.name} sits {request.gate.name}", style="bold")
     return Group(heading, grid, Text(_clock(status, began)))

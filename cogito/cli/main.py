@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cogito.cli import catalog, examine, files, new, query
+from cogito.cli import catalog, examine, files, new, query, research
 
 app = typer.Typer(
     help="Examine a neural memory beside three controls, and get a verdict.",
@@ -29,6 +29,10 @@ for command in (
     files.report,
     files.export,
     files.import_,
+    research.loop,
+    research.status,
+    research.brief,
+    research.submit,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 
@@ -47,10 +51,9 @@ def main() -> None:
             print("Stopped. Finished trials are kept: the same command goes on.", file=sys.stderr)
         raise
     except Exception as error:
-        from cogito.specs.base import InputError
-        from cogito.store.place import StoreError
+        from cogito.specs.base import Breakdown, InputError
 
-        if not isinstance(error, InputError | StoreError):
+        if not isinstance(error, InputError | Breakdown):
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -24,7 +24,10 @@ Device = Annotated[
 ]
 Workers = Annotated[
     int | None,
-    Option(min=1, max=1024, help="Trials at once. By default, one for each GPU or core."),
+    Option(min=1, max=1024, help="Trials at once. By default, enough for every GPU or core."),
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
 ]
 Timeout = Annotated[
     float, Option(min=1, help="Seconds without progress after which a trial has timed out.")

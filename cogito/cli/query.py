@@ -57,11 +57,18 @@ def verdicts(
     for exam in found:
         started = f"{exam.created.astimezone():%Y-%m-%d %H:%M}"
         grid.add_row(
-            exam.id, started, exam.design, exam.gate, exam.sizes, verdict_text(exam.verdict)
+            exam.id,
+            started,
+            exam.design,
+            exam.gate,
+            exam.sizes,
+            verdict_text(exam.verdict).append("?" * (exam.stream == "selection")),
         )
     more = [f"These are the newest {most}. See more with --limit."] * (
         len(found) == most and not limit
     )
+    if any(exam.stream == "selection" for exam in found):
+        more.append("? Provisional: scored on the selection stream, for a loop's proposers.")
     emit(found, json, grid, *more)
 
 

@@ -49,6 +49,7 @@ def find_gate(runs: Runs, text: str | None) -> tuple[str, str]:
 def board(runs: Runs, gate: str, fingerprint: str) -> Board:
     """A design is shown by its fullest exam, then its latest, and never by its luckiest."""
     exams = [exam for exam in runs.exams(gate_fingerprint=fingerprint) if exam.verdict]
+    exams = [exam for exam in exams if not exam.request.provisional]
     exams.sort(key=lambda e: (len({(r.seat.level, r.seat.seed) for r in _own(e)}), e.created))
     chosen = {(x.design_fingerprint, x.size): x for exam in exams for x in _entries(exam)}
     entries = sorted(

@@ -1,17 +1,14 @@
 """Two exams' candidates, book by book."""
 
-import math
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Literal
 
 from cogito.exam.evidence import Evidence, Rung
+from cogito.exam.pairing import paired
 from cogito.specs.base import InputError, Spec
 from cogito.specs.exam import Exam
 from cogito.specs.gate import CANDIDATE
-from cogito.specs.results import Cost, Figures, Interval
-
-# Student's t at 97.5%, for 1 to 9 degrees of freedom. Past that, a series is within 0.01.
-T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
+from cogito.specs.results import Cost, Interval
 
 
 class Difference(Spec):
@@ -43,6 +40,11 @@ def compare(first: Exam, second: Exam) -> Comparison:
             f"{first.id} sat {a.gate.name} ({a.gate.fingerprint[:8]}) and {second.id} sat "
             f"{b.gate.name} ({b.gate.fingerprint[:8]}). Examine both on the same gate."
         )
+    if a.stream != b.stream:
+        raise InputError(
+            f"{first.id} was scored on the stream {a.stream} and {second.id} on {b.stream}, so no "
+            "books pair up. Run both with the same --stream."
+        )
     sizes = [(size.name, size.name) for size in a.sizes if size in b.sizes]
     levels = [x for x in first.levels.values() if x.books == second.levels.get(x.name, x).books]
     ours, theirs = Evidence(first), Evidence(second)
@@ -66,28 +68,14 @@ def compare(first: Exam, second: Exam) -> Comparison:
     )
 
 
-def _margin(values: list[float]) -> float:
-    if (freedom := len(values) - 1) < 1:
-        return 0
-    t = T[freedom - 1] if freedom <= len(T) else 1.96 + 2.37 / freedom + 2.82 / freedom**2
-    return t * stdev(values) / math.sqrt(len(values))
-
-
 def _difference(first: Rung, second: Rung) -> Difference | None:
-    def scored(rung: Rung) -> dict[int, Figures]:
-        return {r.seat.seed: r.figures for r in rung.results(CANDIDATE) if r.figures}
-
     def cost(rung: Rung) -> Cost | None:
         return next((r.score.cost for r in rung.results(CANDIDATE) if r.score), None)
 
-    a, b = scored(first), scored(second)
-    if not (seeds := sorted(a.keys() & b.keys())):
+    a, b = first.scored(CANDIDATE), second.scored(CANDIDATE)
+    if not (gap := paired([(a, b)])):
         return None
-    gaps = [[y - x for x, y in zip(a[s].by_book, b[s].by_book, strict=True)] for s in seeds]
-    by_seed = [fmean(books) for books in gaps]
-    # Seeds may differ by more than books do, and then they set the interval.
-    margin = max(_margin([gap for books in gaps for gap in books]), _margin(by_seed))
-    mean = fmean(by_seed)
+    seeds, mean, margin = sorted(a.keys() & b.keys()), gap.mean, gap.margin
     return Difference(
         name=first.level.name,
         sizes=(first.size, second.size),

@@ -20,6 +20,8 @@ Kind = Literal[
     "late takeoff",
     "same score",
     "compression",
+    "drift",
+    "training gap",
 ]
 
 WALL_DROP = 0.15  # between the letters before a wall and those after it
@@ -48,10 +50,15 @@ def diagnose(exam: Exam) -> list[Finding]:
         scored = {rung: figures for rung in rungs if (figures := _figures(rung))}
         trained = {rung: figures for rung, figures in scored.items() if not rung.level.weights_of}
         for rung, figures in trained.items():
-            findings += _wall(rung, figures)
-            findings += _takeoff(rung)
             longer = {r: f for r, f in scored.items() if r.level.weights_of == rung.level.name}
-            findings += _length(figures, longer)
+            if rung.level.running:
+                findings += _training_gap(rung, figures)
+                findings += _takeoff(rung)
+                findings += _drift(figures, longer)
+            else:
+                findings += _wall(rung, figures)
+                findings += _takeoff(rung)
+                findings += _length(figures, longer)
         findings += _compression(trained)
     return [*findings, *_same_score(evidence)]
 
@@ -138,6 +145,35 @@ def _length(trained: Figures, longer: dict[Rung, Figures]) -> Iterator[Finding]:
         else:
             text += ", at all depths alike: more slots compete for one read. Try a top-k read."
             yield _finding("dilution", rung, text, **plot)
+        return
+
+
+def _training_gap(rung: Rung, figures: Figures) -> Iterator[Finding]:
+    if figures.parallel is not None and figures.parallel > figures.intervals.accuracy[1] + SAME:
+        text = (
+            f"It scores {figures.parallel:.0%} in the parallel passes that it trained on, and "
+            f"{figures.accuracy:.0%} token by token, where it meets states that training never "
+            "made. Train through time."
+        )
+        yield _finding("training gap", rung, text, axis="by position", bars=figures.by_letter)
+
+
+def _drift(trained: Figures, longer: dict[Rung, Figures]) -> Iterator[Finding]:
+    for rung, figures in sorted(longer.items(), key=lambda item: item[0].level.length):
+        if figures.intervals.accuracy[1] > trained.accuracy - LENGTH_LOSS or not rung.audit:
+            continue
+        places, length = figures.by_letter, rung.level.length
+        half = (trained.accuracy + rung.audit.chance) / 2
+        lost = next((i for i, share in enumerate(places) if share < half), None)
+        text = f"At {length_label(length)} tokens it falls from {trained.accuracy:.0%} to "
+        text += f"{figures.accuracy:.0%}, and "
+        place = None if lost is None else 1 + lost * (length - 1) // len(places)
+        text += f"half is lost by position {place}. " if place else f"ends at {places[-1]:.0%}. "
+        if place and place <= 2 * rung.trained.level.length:
+            text += "It has learned the training length, and no rule for one step."
+        else:
+            text += "Slips add up, and a lost state is never regained."
+        yield _finding("drift", rung, text, axis="by position", bars=places)
         return
 
 

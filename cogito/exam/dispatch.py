@@ -1,68 +1,141 @@
-"""Keep the workers busy with a plan's jobs, and store each result as it arrives."""
+"""Keep the workers busy with the jobs that one or more activities want.
 
-import time
-from collections.abc import Callable, Sequence
+An activity is a generator. It yields the orders that it wants now, and is resumed with the result
+of one of them, or with nothing. A job that several want runs once, and one that none wants stops.
+"""
 
-from cogito.exam.plan import Order, Plan
-from cogito.exam.pool import Pool
-from cogito.exam.progress import Running, Status, Watcher
-from cogito.specs.exam import Exam, Result, Seat
-from cogito.specs.jobs import Progress
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-# Given the exam as it stands: the seats that it wants, and whether to go on working at them.
-Agenda = Callable[[Exam], tuple[Sequence[Seat], bool]]
+from cogito.exam.progress import Running
+from cogito.exam.workers import Workers
+from cogito.specs.base import InputError, fingerprint
+from cogito.specs.exam import Seat
+from cogito.specs.jobs import Failure, Job, Progress
 
+# A lost worker is no fault of the job, which is given to another this many times.
+RETRIES = 2
 
-def dispatch(
-    plan: Plan, pool: Pool, agenda: Agenda, watch: Watcher, kept: Sequence[Result] = ()
-) -> Exam:
-    """Run until the agenda is done. `kept` are earlier results, which stay as they are."""
-    exam, began = plan.exam, time.monotonic()
-    orders: dict[str, Order] = {}
-    running: dict[str, Running] = {}
-    seats: Sequence[Seat] = ()
-    changed = True
-    try:
-        while True:
-            while changed:
-                results, waiting = plan.survey(seats)
-                exam = exam.model_copy(update={"results": (*kept, *results)})
-                wanted, going = agenda(exam)
-                changed, seats = wanted != seats, wanted
-                if not changed:
-                    if not exam.verdict:
-                        seconds = plan.exam.seconds + time.monotonic() - began
-                        exam = exam.model_copy(update={"seconds": seconds})
-                    plan.runs.save(exam)
-                    changed = going and not _start(plan, pool, waiting, orders, running)
-            if not (going and running):
-                watch(Status(exam, seats, (), pool.size))
-                return exam
-            watch(Status(exam, seats, tuple(running.values()), pool.size))
-            for key, news in pool.poll():
-                if isinstance(news, Progress):
-                    running[key] = running[key].updated(news)
-                else:
-                    plan.record(orders.pop(key), news)
-                    del running[key]
-                    changed = True
-    finally:
-        pool.cancel()
+T = TypeVar("T")
 
 
-def _start(
-    plan: Plan,
-    pool: Pool,
-    waiting: dict[str, Order],
-    orders: dict[str, Order],
-    running: dict[str, Running],
-) -> bool:
-    """Fill the idle workers. False if weights were found to be gone, which changes the plan."""
-    for key, order in waiting.items():
-        if key not in running and len(running) < pool.size:
-            weights = None
-            if order.job.weights and (weights := plan.weights(order)) is None:
-                return False
-            pool.submit(key, order.job, weights)
-            orders[key], running[key] = order, Running(order.seat)
-    return True
+class Gone(Exception):
+    """The weights that a job starts from are gone, and its activity has changed its plan."""
+
+
+class Unmet(InputError):
+    """A required job failed."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.detail)
+        self.failure = failure
+
+
+@dataclass(frozen=True)
+class Order:
+    job: Job
+    seat: Seat | None = None
+    weights: Callable[[], bytes | None] = lambda: None
+    keep: Callable[[Any], Any] = lambda news: news  # stores a result, and gives what is passed on
+    limit: float | None = None  # seconds
+
+
+Activity = Generator[dict[str, Order], tuple[str, Any] | None, T]
+
+
+class Dispatcher:
+    """Earlier activities, and their earlier orders, go first."""
+
+    def __init__(self, workers: Workers, say: Callable[[str], None] = lambda line: None) -> None:
+        self.workers, self.say = workers, say
+        self.wants: dict[Activity[Any], dict[str, Order]] = {}
+        self.ended: dict[Activity[Any], Any] = {}
+        self.running: dict[str, Running] = {}
+        self._losses: dict[str, int] = {}
+
+    def add(self, activity: Activity[Any]) -> None:
+        self._resume(activity, None)
+
+    @property
+    def spare(self) -> int:
+        """Workers that no order is waiting for."""
+        return self.workers.size - len({key for orders in self.wants.values() for key in orders})
+
+    def tick(self) -> None:
+        """Start what can be started, and wait a moment for news."""
+        for activity in [activity for activity, orders in self.wants.items() if not orders]:
+            self._resume(activity, None)
+        self._fill()
+        for key, news in self.workers.poll():
+            if key not in self.running:
+                continue
+            if isinstance(news, Progress):
+                self.running[key] = self.running[key].updated(news)
+            else:
+                del self.running[key]
+                self._finish(key, news)
+        for key in self.running.keys() - {key for orders in self.wants.values() for key in orders}:
+            self.workers.cancel(key)
+            del self.running[key]
+
+    def _fill(self) -> None:
+        for activity, orders in list(self.wants.items()):
+            for key, order in orders.items():
+                if key in self.running or len(self.running) >= self.workers.size:
+                    continue
+                try:
+                    self.workers.submit(key, order.job, order.weights(), order.limit)
+                except Gone:
+                    self._resume(activity, None)
+                    return self._fill()
+                self.running[key] = Running(order.seat)
+
+    def _finish(self, key: str, news: Any) -> None:
+        if not (waiting := [activity for activity, orders in self.wants.items() if key in orders]):
+            return
+        kept = self.wants[waiting[0]][key].keep(news)
+        if isinstance(news, Failure) and news.outcome == "worker lost":
+            self._losses[key] = self._losses.get(key, 0) + 1
+            if self._losses[key] <= RETRIES:
+                return self.say(f"Worker lost: {news.detail}. Its job will run again.")
+        for activity in waiting:
+            self._resume(activity, (key, kept))
+
+    def _resume(self, activity: Activity[Any], news: tuple[str, Any] | None) -> None:
+        try:
+            self.wants[activity] = activity.send(news)
+        except StopIteration as ending:
+            self.wants.pop(activity, None)
+            self.ended[activity] = ending.value
+
+
+def run(
+    workers: Workers, activity: Activity[T], watch: Callable[[Dispatcher], None] = lambda _: None
+) -> T:
+    dispatcher = Dispatcher(workers)
+    dispatcher.add(activity)
+    while dispatcher.wants:
+        dispatcher.tick()
+        watch(dispatcher)
+    watch(dispatcher)
+    return dispatcher.ended[activity]
+
+
+def gather(jobs: Sequence[Job], limit: float | None = None) -> Activity[list[Any]]:
+    """These jobs' results or failures, in order."""
+    keys, results = [fingerprint(job.handler, job) for job in jobs], dict[str, Any]()
+    orders = {key: Order(job, limit=limit) for key, job in zip(keys, jobs, strict=True)}
+    while waiting := {key: order for key, order in orders.items() if key not in results}:
+        if news := (yield waiting):
+            results[news[0]] = news[1]
+    return [results[key] for key in keys]
+
+
+def require(jobs: Sequence[Job], limit: float | None = None) -> Activity[list[Any]]:
+    """Like `gather`, for jobs that fail only if the user's input is at fault."""
+    results = yield from gather(jobs, limit)
+    for result in results:
+        if isinstance(result, Failure):
+            raise Unmet(result)
+    return results

@@ -8,7 +8,7 @@ from statistics import NormalDist, fmean
 from typing import Literal
 
 from cogito.specs.exam import Exam, Result, Seat
-from cogito.specs.gate import ARMS, CANDIDATE, FULL_ATTENTION, NO_MEMORY, Level
+from cogito.specs.gate import CANDIDATE, NO_MEMORY, Level
 from cogito.specs.results import Audit, Figures
 
 Standing = Literal["passed", "failed", "tied", "missing"]
@@ -83,7 +83,21 @@ class Rung:
     @property
     def counts(self) -> bool:
         sound = all(rung.audit and not rung.audit.faults for rung in (self, self.trained))
-        return sound and self.trained.standing(FULL_ATTENTION) == "passed"
+        return sound and "passed" in self.witnessed.values()
+
+    @property
+    def witnessed(self) -> dict[str, Standing]:
+        """How the arms that can make this level count did, at its training length."""
+        witnesses = self.evidence.exam.request.gate.witnesses
+        return {arm: self.trained.standing(arm) for arm in witnesses}
+
+    @property
+    def unlearned(self) -> bool:
+        return set(self.witnessed.values()) == {"failed"}
+
+    def scored(self, arm: str) -> dict[int, Figures]:
+        """By seed."""
+        return {r.seat.seed: r.figures for r in self.results(arm) if r.figures}
 
     @property
     def failed(self) -> bool:
@@ -97,7 +111,7 @@ class Rung:
             return sum(arm != NO_MEMORY or r.figures is not None for r in self.decided(arm))
 
         request = self.evidence.exam.request
-        needed = (arm for arm in ARMS if not request.capped(self.level, arm))
+        needed = (arm for arm in request.gate.arms if not request.capped(self.level, arm))
         return [arm for arm in needed if present(arm) < self.evidence.seeds]
 
     @property

@@ -1,12 +1,9 @@
 """A dry run: the trials of an exam, which of them are stored, and what the rest would take."""
 
-from pathlib import Path
-
+from cogito.exam.dispatch import Activity, require
 from cogito.exam.plan import Plan
-from cogito.exam.pool import Pool
-from cogito.exam.sitting import prepare
 from cogito.specs.base import Spec
-from cogito.specs.exam import Request, Seat
+from cogito.specs.exam import Exam, Seat
 from cogito.specs.jobs import EstimateJob
 from cogito.specs.results import Hardware
 from cogito.store.runs import Runs
@@ -35,9 +32,9 @@ class Forecast(Spec):
     peak_bytes: int
 
 
-def forecast(request: Request, database: Path, pool: Pool, device: str | None) -> Forecast:
-    gate, exam = request.gate, prepare(request, pool, device)
-    stored = {result.seat for result in Plan(exam, Runs(database)).survey(request.seats)[0]}
+def forecast(exam: Exam, runs: Runs, workers: int) -> Activity[Forecast]:
+    request, gate = exam.request, exam.request.gate
+    stored = {result.seat for result in Plan(exam, runs).survey(request.seats)[0]}
     todo = {(seat.size, seat.arm) for seat in request.seats if seat not in stored}
     jobs = {
         (size, arm): EstimateJob(
@@ -49,7 +46,7 @@ def forecast(request: Request, database: Path, pool: Pool, device: str | None) -
         )
         for size, arm in sorted(todo)
     }
-    estimates = dict(zip(jobs, pool.require(list(jobs.values())), strict=True))
+    estimates = dict(zip(jobs, (yield from require(list(jobs.values()))), strict=True))
     trials, ends = [], dict[Seat, float]()
     for seat in request.seats:
         level = gate.level(seat.level)
@@ -68,8 +65,8 @@ def forecast(request: Request, database: Path, pool: Pool, device: str | None) -
         design=request.design.name,
         gate=gate.name,
         hardware=exam.hardware,
-        workers=pool.size,
+        workers=workers,
         trials=tuple(trials),
-        seconds=max(sum(trial.seconds for trial in trials) / pool.size, *ends.values()),
+        seconds=max(sum(trial.seconds for trial in trials) / workers, *ends.values()),
         peak_bytes=max(trial.peak_bytes for trial in trials),
     )

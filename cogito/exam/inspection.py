@@ -1,10 +1,10 @@
 """`cogito check`: look a design over without training it."""
 
-from cogito.exam.pool import Pool
-from cogito.exam.request import find_hardware
+from cogito.exam.dispatch import Activity, gather, require
 from cogito.specs.exam import Request
+from cogito.specs.gate import Level
 from cogito.specs.jobs import CheckJob, Failure, FitJob
-from cogito.specs.results import Check
+from cogito.specs.results import Check, Hardware, Outcome
 
 COST_LENGTHS = (512, 2048, 8192)
 # Above this product of tokens and parameters, a CPU is not asked for the cost of a longer book.
@@ -18,14 +18,19 @@ class Inspection(Check):
     size: str
     budget: int
     passed: bool
+    outcome: Outcome
 
 
-def inspect(request: Request, pool: Pool, device: str | None) -> Inspection:
+def inspect(
+    request: Request, hardware: Hardware, limit: float | None = None
+) -> Activity[Inspection]:
     """On the request's first size, and on the level whose questions and answers are longest."""
     gate, design, size = request.gate, request.design, request.sizes[0]
-    level = max((x for x in gate.levels if x.gates), key=lambda x: (x.prize_bits, x.length))
-    hardware = find_hardware(pool, device)
-    [fit] = pool.require([FitJob(design=design, size=size, vocabulary=level.vocabulary)])
+    level = max((x for x in gate.levels if x.gates), key=_question_rank)
+    [fit] = yield from require(
+        [FitJob(design=design, size=size, vocabulary=level.vocabulary, empty_books=level.running)],
+        limit,
+    )
     longest = CPU_WORK // size.parameters if "cpu" in hardware.devices else COST_LENGTHS[-1]
     longest = min(max(longest, COST_LENGTHS[0]), gate.longest.length)
     job = CheckJob(
@@ -38,7 +43,8 @@ def inspect(request: Request, pool: Pool, device: str | None) -> Inspection:
         vocabulary=level.vocabulary,
         cost_lengths=tuple(n for n in COST_LENGTHS if n <= longest) or (longest,),
     )
-    [check] = pool.each([job])
+    [check] = yield from gather([job], limit)
+    outcome: Outcome = check.outcome if isinstance(check, Failure) else "finished"
     if isinstance(check, Failure):
         check = Check(fit=fit, faults=(f"{check.outcome}: {check.detail}",), wiring=None, costs={})
     faults, tolerance = check.faults, gate.rules.parameter_tolerance
@@ -52,4 +58,10 @@ def inspect(request: Request, pool: Pool, device: str | None) -> Inspection:
         size=size.name,
         budget=size.parameters,
         passed=not faults,
+        outcome=outcome,
     )
+
+
+def _question_rank(level: Level) -> tuple[float, int]:
+    # A running task's question is its whole length, and each position of it is tested.
+    return level.prize_bits, -level.length if level.running else level.length

@@ -1,28 +1,28 @@
 """Work out, from what is stored, which jobs an exam's seats still need."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from cogito.exam.dispatch import Gone, Order
 from cogito.specs.exam import Exam, Result, Seat
-from cogito.specs.gate import NO_MEMORY
+from cogito.specs.gate import CANDIDATE, NO_MEMORY
 from cogito.specs.jobs import Failure, ScoreJob, TrainJob
 from cogito.specs.results import Score, Trial
 from cogito.store.runs import Runs, Stored, Work
-from cogito.tasks.streams import FINAL
-
-
-@dataclass(frozen=True)
-class Order:
-    seat: Seat
-    job: TrainJob | ScoreJob
 
 
 class Plan:
     """Work is keyed by fingerprint, so two seats that need the same job share it."""
 
-    def __init__(self, exam: Exam, runs: Runs, scoring_precision: str | None = None) -> None:
-        self.exam, self.runs = exam, runs
+    def __init__(
+        self,
+        exam: Exam,
+        runs: Runs,
+        scoring_precision: str | None = None,
+        limit: float | None = None,  # seconds, for each job of the candidate
+    ) -> None:
+        self.exam, self.runs, self._limit = exam, runs, limit
         self._scoring_precision = scoring_precision or exam.hardware.precision
         self._levels = exam.levels
         self._own = {result.trial_id for result in exam.results}
@@ -35,24 +35,28 @@ class Plan:
         results = [result for seat in seats if (result := self._result(seat, orders))]
         return results, orders
 
-    def weights(self, order: Order) -> bytes | None:
-        """What the job starts from. If that is gone, its trial is forgotten and trained again."""
-        data = self.runs.weights.get(order.job.weights or "")
-        if data is None:
-            for key, stored in list(self._done.items()):
-                if isinstance(stored.value, Trial) and stored.value.weights == order.job.weights:
-                    self._lost.add(self._done.pop(key).id)
-        return data
+    def note(self, key: str, stored: Stored[Any]) -> None:
+        self._done[key] = stored
 
-    def record(self, order: Order, news: Any) -> None:
+    def _weights(self, digest: str | None) -> bytes | None:
+        """What a job starts from. If that is gone, its trial is forgotten and trained again."""
+        if not digest:
+            return None
+        if (data := self.runs.weights.get(digest)) is not None:
+            return data
+        for key, stored in list(self._done.items()):
+            if isinstance(stored.value, Trial) and stored.value.weights == digest:
+                self._lost.add(self._done.pop(key).id)
+        raise Gone
+
+    def _store(self, kind: type[Work], key: str, news: Any) -> Stored[Work]:
         if isinstance(news, Failure):
-            kind = Trial if isinstance(order.job, TrainJob) else Score
             news = kind(outcome=news.outcome, detail=news.detail)
-        elif isinstance(order.job, TrainJob):
+        elif kind is Trial:
             news, weights = news
             if weights:
                 self.runs.weights.put(weights)
-        self._done[order.job.fingerprint] = self.runs.add(order.job.fingerprint, news)
+        return self.runs.add(key, news)
 
     def _result(self, seat: Seat, orders: dict[str, Order]) -> Result | None:
         level = self._levels[seat.level]
@@ -65,10 +69,10 @@ class Plan:
                 precision=self._scoring_precision,
                 weights=trial.value.weights,
                 shape=trial.value.fit.shape,
-                stream=FINAL,
+                stream=self.exam.request.stream,
                 books=level.books,
             )
-            if not (score := self._find(Score, Order(seat, job), orders)):
+            if not (score := self._find(Score, seat, job, orders)):
                 return None
         return Result(
             seat=seat,
@@ -94,20 +98,26 @@ class Plan:
             recipe=level.recipe,
             pass_line=None if seat.arm == NO_MEMORY else self.exam.audits[level.name].pass_line,
         )
-        return self._find(Trial, Order(seat, job), orders)
+        return self._find(Trial, seat, job, orders)
 
     def _common(self, seat: Seat) -> dict[str, Any]:
         level, design = self._levels[seat.level], self.exam.request.design_of(seat.arm)
         return {"design": design, "task": level.task, "length": level.length, "seed": seat.seed}
 
     def _find(
-        self, kind: type[Work], order: Order, orders: dict[str, Order]
+        self, kind: type[Work], seat: Seat, job: TrainJob | ScoreJob, orders: dict[str, Order]
     ) -> Stored[Work] | None:
-        key = order.job.fingerprint
+        key = job.fingerprint
         if key not in self._done and key not in orders:
             since = self.exam.first_started if self.exam.request.fresh else None
             if stored := self.runs.find(kind, key, since, self._lost, self._own):
                 self._done[key] = stored
             else:
-                orders[key] = order
+                orders[key] = Order(
+                    job,
+                    seat,
+                    weights=partial(self._weights, job.weights),
+                    keep=partial(self._store, kind, key),
+                    limit=self._limit if seat.arm == CANDIDATE else None,
+                )
         return self._done.get(key)

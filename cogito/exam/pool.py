@@ -1,6 +1,7 @@
 """Worker processes, so that a hang or a crash costs one job and nothing else."""
 
 import contextlib
+import math
 import os
 import pickle
 import queue
@@ -9,17 +10,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from cogito.specs.base import InputError
+from cogito.exam.workers import SILENCE_SECONDS, TICK_SECONDS, Echo, Workers
 from cogito.specs.code import PACKAGE
 from cogito.specs.jobs import Failure, Job, Progress
+from cogito.specs.results import Hardware
 
-SILENCE_SECONDS = 900.0
 START_SECONDS = 300.0
-TICK_SECONDS = 0.25
+# A small trial leaves a GPU waiting on the host for much of the time, so several share one.
+SMALL_TRIALS_A_CARD = 4
 
 
 def cores() -> int:
@@ -35,18 +37,20 @@ class Printed:
 
 class _Worker:
     def __init__(self, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
-        self.key: Hashable | None = None
+        self.key: str | None = None
         self.device = "cpu"
         self.heard, self.started = time.monotonic(), False
+        self.deadline, self.limit = math.inf, 0.0
         paths = filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)])
         limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        shared = {k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")}
         self.process = subprocess.Popen(
             # -P keeps the user's folder off the path, where their files could shadow a library.
             [sys.executable, "-P", "-u", "-m", "cogito.trial.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=os.environ | limits | {"PYTHONPATH": os.pathsep.join(paths)},
+            env=shared | limits | {"PYTHONPATH": os.pathsep.join(paths)},
             start_new_session=True,  # Ctrl-C goes to the coordinator alone
         )
         self.outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -74,7 +78,8 @@ class _Worker:
                 inbox.put((self, Printed(line.decode(errors="replace").rstrip())))
 
     def stop(self) -> None:
-        self.process.kill()
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # it has ended already
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         self.outbox.put(None)
 
@@ -92,67 +97,75 @@ class _Exit:
         return Failure(outcome="crashed", detail=f"the worker died: {cause}")
 
 
-class Pool:
-    """One worker for each GPU or core, started when first needed."""
+class Pool(Workers):
+    """One worker for each core, or a few for each GPU, started when first needed."""
 
     def __init__(
         self,
         workers: int | None = None,
         silence: float = SILENCE_SECONDS,
-        echo: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
+        echo: Echo = lambda line: print(line, file=sys.stderr),
     ) -> None:
-        self._asked, self._silence, self._echo = workers, silence, echo
+        self._asked, self.silence, self._echo = workers, silence, echo
         self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
-        self.use(["cpu"])
-
-    def __enter__(self) -> "Pool":
-        return self
+        self._devices, self.size, self._threads = ["cpu"], workers or cores(), 1
 
     def __exit__(self, *_: object) -> None:
         for worker in list(self._workers):
             self._retire(worker)
 
-    def cancel(self) -> None:
-        for worker in [worker for worker in self._workers if worker.key is not None]:
+    def cancel(self, key: str) -> None:
+        for worker in [worker for worker in self._workers if worker.key == key]:
             self._retire(worker)
 
-    def use(self, devices: Sequence[str]) -> None:
-        self._devices = list(devices)
-        self.size = self._asked or (cores() if "cpu" in devices else len(devices))
+    def use(self, hardware: Hardware, small: bool, at_once: int | None) -> None:
+        self._devices = list(hardware.devices)
+        cards = len(self._devices)
+        sharing = max(1, min(SMALL_TRIALS_A_CARD, cores() // cards)) if small else 1
+        self.size = self._asked or (cores() if "cpu" in self._devices else cards * sharing)
+        self._threads = max(1, self.size // at_once) if at_once and "cpu" in self._devices else 1
 
     def warm(self, workers: int) -> None:
-        """Start workers now, so that they load torch while the coordinator does something else."""
         while len(self._workers) < min(workers, self.size):
             self._workers.append(_Worker(self._inbox))
 
-    @property
-    def busy(self) -> list[Hashable]:
-        return [worker.key for worker in self._workers if worker.key is not None]
-
-    def submit(self, key: Hashable, job: Job, weights: bytes | None = None) -> None:
+    def submit(
+        self,
+        key: str,
+        job: Job,
+        weights: bytes | None,
+        limit: float | None,
+        folder: str | None = None,
+    ) -> None:
+        """A plug-in's own imports are looked for in `folder` first."""
         taken = [worker.device for worker in self._workers if worker.key is not None]
         self.warm(len(taken) + 1)
-        worker = next(worker for worker in self._workers if worker.key is None)
-        worker.key, worker.heard = key, time.monotonic()
-        worker.device = min(self._devices, key=taken.count)
-        worker.outbox.put((job, weights, worker.device))
+        device = min(self._devices, key=taken.count)
+        idle = [worker for worker in self._workers if worker.key is None]
+        # One that has used this card already keeps its context there.
+        worker = max(idle, key=lambda worker: worker.device == device)
+        worker.key, worker.heard, worker.device = key, time.monotonic(), device
+        worker.limit = limit or math.inf
+        worker.deadline = worker.heard + worker.limit
+        worker.outbox.put((job, weights, device, self._threads, folder))
 
-    def poll(self) -> Iterator[tuple[Any, Any]]:
-        """Wait a moment, and give each job's news: its progress, its result or its failure."""
+    def poll(self) -> Iterator[tuple[str, Any]]:
         with contextlib.suppress(queue.Empty):
             news = self._inbox.get(timeout=TICK_SECONDS)
             while True:
                 yield from self._handle(*news)
                 news = self._inbox.get_nowait()
         for worker in list(self._workers):
-            limit = self._silence if worker.started else START_SECONDS
-            if worker.key is not None and time.monotonic() - worker.heard > limit:
+            now, silence = time.monotonic(), self.silence if worker.started else START_SECONDS
+            if worker.key is not None and now > min(worker.heard + silence, worker.deadline):
                 self._retire(worker)
-                detail = f"no progress for {limit:g} s. If it was only slow, raise --timeout"
+                detail = f"no progress for {silence:g} s. If it was only slow, raise --timeout"
+                if now > worker.deadline:
+                    detail = f"it ran past its limit of {worker.limit:g} s"
                 yield worker.key, Failure(outcome="timed out", detail=detail)
 
-    def _handle(self, worker: _Worker, message: Any) -> Iterator[tuple[Any, Any]]:
+    def _handle(self, worker: _Worker, message: Any) -> Iterator[tuple[str, Any]]:
         key = worker.key
         if isinstance(message, Printed):
             self._echo(message.line)
@@ -170,20 +183,3 @@ class Pool:
     def _retire(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         worker.stop()
-
-    def each(self, jobs: Sequence[Job]) -> list[Any]:
-        """Run these jobs to their ends, and return their results or failures in order."""
-        waiting, results = list(enumerate(jobs)), dict[int, Any]()
-        while len(results) < len(jobs):
-            while waiting and len(self.busy) < self.size:
-                self.submit(*waiting.pop(0))
-            results |= {key: news for key, news in self.poll() if not isinstance(news, Progress)}
-        return [results[index] for index in range(len(jobs))]
-
-    def require(self, jobs: Sequence[Job]) -> list[Any]:
-        """Like `each`, for jobs that fail only if the user's input is at fault."""
-        results = self.each(jobs)
-        for result in results:
-            if isinstance(result, Failure):
-                raise InputError(result.detail)
-        return results

@@ -14,7 +14,7 @@ USUAL_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Running:
-    seat: Seat
+    seat: Seat | None  # None for a job that is no trial
     progress: Progress = field(default_factory=lambda: Progress(phase="starting"))
     pace: float | None = None  # seconds for each step or book
     _first: tuple[float, int] = (0, 0)
@@ -39,7 +39,9 @@ class Status:
         exam, levels = self.exam, self.exam.levels
         tries = [(r.seat, t) for r in exam.results for t in r.trial.tries[:1] if t.steps]
         steps = [(seat.arm, t.seconds / t.steps) for seat, t in tries]
-        steps += [(r.seat.arm, r.pace) for r in self.running if r.pace and r.progress.point]
+        steps += [
+            (r.seat.arm, r.pace) for r in self.running if r.seat and r.pace and r.progress.point
+        ]
         shares = [
             (s.arm, t.steps / levels[levels[s.level].trained_at].recipe.steps) for s, t in tries
         ]

@@ -1,22 +1,26 @@
 """Turn what the user asked for into a checked request. Nothing is trained or written here."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
-from cogito.exam.pool import Pool
+from cogito.exam.dispatch import require, run
+from cogito.exam.workers import Workers
 from cogito.specs.base import InputError
 from cogito.specs.catalog import anchored
 from cogito.specs.code import blame
-from cogito.specs.design import load_design
+from cogito.specs.design import Design, load_design
 from cogito.specs.document import unknown
 from cogito.specs.exam import Request
-from cogito.specs.gate import ARMS, MAX_SEEDS, Gate, Level
+from cogito.specs.gate import FINAL, MAX_SEEDS, SELECTION, Gate, Level
 from cogito.specs.jobs import SurveyJob
 from cogito.specs.results import Audit, Hardware
 from cogito.tasks.audit import audit
 from cogito.tasks.ladder import load_gate
 
 MAX_SEED = 2**31
+# A trial is small if its parameters times the tokens of a batch are at most this.
+SMALL_TRIAL = 2**37
 
 
 def make_request(
@@ -30,41 +34,67 @@ def make_request(
     fresh: bool = False,
     finish: bool = False,
     arms: Sequence[str] = (),
+    stream: str = FINAL,
 ) -> Request:
     candidate = load_design(design, overrides)
+    words = [
+        anchored("design", design),
+        *["--gate", anchored("gate", gate or candidate.gate)] * bool(gate),
+    ]
+    words += [word for override in overrides for word in ("--set", override)]
     ladder = load_gate(gate or candidate.gate)
-    seeds = ladder.seeds if seeds is None else seeds
+    return request_for(
+        candidate, ladder, words, levels, sizes, seeds, first_seed, fresh, finish, arms, stream
+    )
+
+
+def request_for(
+    design: Design,
+    gate: Gate,
+    naming: Sequence[str],  # the words of a command that name this design and this gate
+    levels: Sequence[str] = (),
+    sizes: Sequence[str] = (),
+    seeds: int | None = None,
+    first_seed: int = 0,
+    fresh: bool = False,
+    finish: bool = False,
+    arms: Sequence[str] = (),
+    stream: str = FINAL,
+) -> Request:
+    seeds = gate.seeds if seeds is None else seeds
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"--seeds {seeds}: give a number of seeds from 1 to {MAX_SEEDS}.")
     if not 0 <= first_seed <= MAX_SEED:
         raise InputError(f"--first-seed {first_seed}: give a number from 0 to {MAX_SEED}.")
-    chosen = {ladder.size(name) for name in sizes} or ladder.sizes or [ladder.size("tiny")]
-    words = ["cogito", "exam", anchored("design", design)]
-    words += ["--gate", anchored("gate", gate)] if gate else []
-    repeated = {"--level": levels, "--size": sizes, "--arm": arms, "--set": overrides}
-    for option, values in repeated.items():
+    if not re.fullmatch(rf"{SELECTION}|{FINAL}(-\w{{1,40}})?", stream):
+        raise InputError(f"--stream {stream}: give {SELECTION}, {FINAL} or {FINAL}-NAME.")
+    chosen = {gate.size(name) for name in sizes} or gate.sizes or [gate.size("tiny")]
+    words = ["cogito", "exam", *naming]
+    for option, values in {"--level": levels, "--size": sizes, "--arm": arms}.items():
         words += [word for value in values for word in (option, value)]
-    words += ["--seeds", str(seeds)] * (seeds != ladder.seeds)
+    words += ["--seeds", str(seeds)] * (seeds != gate.seeds)
     words += ["--first-seed", str(first_seed)] * (first_seed != 0)
+    words += ["--stream", stream] * (stream != FINAL)
     words += ["--fresh"] * fresh + ["--finish"] * finish
     return Request(
         command=shlex.join(words),
-        design=candidate,
-        gate=ladder,
+        design=design,
+        gate=gate,
         sizes=tuple(sorted(chosen, key=lambda size: (size.parameters, size.name))),
         seeds=tuple(range(first_seed, first_seed + seeds)),
-        levels=_with_parents(ladder, levels),
-        arms=chosen_arms(arms),
+        levels=_with_parents(gate, levels),
+        arms=chosen_arms(gate, arms),
+        stream=stream,
         fresh=fresh,
         finish=finish,
     )
 
 
-def chosen_arms(names: Sequence[str]) -> tuple[str, ...]:
+def chosen_arms(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:
     for name in names:
-        if name not in ARMS:
-            raise InputError(f"--arm: {unknown('arm', name, ARMS)}")
-    return tuple(arm for arm in ARMS if arm in names or not names)
+        if name not in gate.arms:
+            raise InputError(f"--arm: {unknown('arm', name, gate.arms)}")
+    return tuple(arm for arm in gate.arms if arm in names or not names)
 
 
 def _with_parents(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:
@@ -86,7 +116,15 @@ def audit_levels(gate: Gate, levels: Sequence[Level]) -> dict[str, Audit]:
     return audits
 
 
-def find_hardware(pool: Pool, device: str | None) -> Hardware:
-    [hardware] = pool.require([SurveyJob(device=device)])
-    pool.use(hardware.devices)
+def find_hardware(
+    workers: Workers, device: str | None, request: Request, alone: bool = True
+) -> Hardware:
+    """`alone` says that the workers will run no other exam beside this one."""
+    [hardware] = run(workers, require([SurveyJob(device=device)]))
+    trained = [level for level in map(request.gate.level, request.levels) if not level.weights_of]
+    tokens = max(level.recipe.rows(level.length) * level.length for level in trained)
+    branches = len({level.name for level in trained} - {level.start_from for level in trained})
+    at_once = branches * len(request.arms) * len(request.seeds) * len(request.sizes)
+    small = tokens * request.sizes[-1].parameters <= SMALL_TRIAL
+    workers.use(hardware, small, at_once if alone else None)
     return hardware

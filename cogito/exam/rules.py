@@ -1,4 +1,4 @@
-"""The rules beyond passing levels: parameters, growth with size, and compression."""
+"""The rules beyond passing levels: parameters, growth with size, compression and the baseline."""
 
 import math
 from collections.abc import Iterator
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from cogito.exam.evidence import Evidence, Rung, moments
+from cogito.exam.pairing import paired
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE, NO_MEMORY, UNCOMPRESSED
-from cogito.specs.results import Cost
+from cogito.specs.results import Cost, Gap
 
 # A larger size falls if it is lower by more than this many standard errors.
 FALL_ERRORS = 3
@@ -35,6 +36,17 @@ def breaches(evidence: Evidence) -> Iterator[Breach]:
     yield from _parameters(evidence)
     yield from _growth(evidence)
     yield from _compression(evidence)
+    yield from _baseline(evidence)
+
+
+def lead(evidence: Evidence, size: str) -> Gap | None:
+    """The candidate's lead over the baseline, across the gating levels. None until all are in."""
+    gate = evidence.exam.request.gate
+    if not (baseline := gate.rules.baseline):
+        return None
+    scorable = (x for x in gate.levels if x.gates and not evidence.exam.request.capped(x, baseline))
+    rungs = [evidence.rung(size, level) for level in scorable]
+    return paired([(rung.scored(baseline), rung.scored(CANDIDATE)) for rung in rungs])
 
 
 def shares(rung: Rung) -> Shares | None:
@@ -113,3 +125,13 @@ def _compression(evidence: Evidence) -> Iterator[Breach]:
                     f"and the limit is {limit:.0%}.",
                     mend,
                 )
+
+
+def _baseline(evidence: Evidence) -> Iterator[Breach]:
+    baseline = evidence.exam.request.gate.rules.baseline
+    for size in evidence.sizes:
+        if (gap := lead(evidence, size.name)) and not gap.wins:
+            yield Breach(
+                f"At {size.name} it has no paired win over {baseline}: {gap} on the gating levels.",
+                f"Show that the mechanism helps, on levels that {baseline} cannot pass.",
+            )

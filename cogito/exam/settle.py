@@ -3,7 +3,7 @@
 from cogito.exam.evidence import Evidence, Rung
 from cogito.exam.verdict import invalidating
 from cogito.specs.exam import Exam, Seat
-from cogito.specs.gate import CANDIDATE, FULL_ATTENTION
+from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import ACCIDENTS
 
 
@@ -53,4 +53,4 @@ def _awaited(evidence: Evidence, seat: Seat) -> bool:
 def _spoilt(rung: Rung) -> bool:
     """Whatever else comes in, this level cannot be evidence of a pass."""
     accident = any(result.outcome in ACCIDENTS for result in rung.results(CANDIDATE))
-    return accident or rung.trained.standing(FULL_ATTENTION) == "failed"
+    return accident or rung.unlearned

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cogito.exam.dispatch import dispatch
+from cogito.exam.conduct import Conduct
 from cogito.exam.plan import Plan
-from cogito.exam.pool import Pool
 from cogito.exam.progress import Watcher
 from cogito.exam.request import audit_levels, chosen_arms, find_hardware
+from cogito.exam.workers import Workers
 from cogito.specs.base import InputError, length_label
 from cogito.specs.document import unknown
 from cogito.specs.exam import Exam, Seat
@@ -63,16 +63,16 @@ def stretch(
     levels: Sequence[Level],
     arms: Sequence[str],
     runs: Runs,
-    pool: Pool,
+    workers: Workers,
     device: str | None,
     watch: Watcher,
 ) -> Exam:
     """Each student goes on until it reaches the floor. The scores are stored with the exam."""
-    arms = chosen_arms(arms)
+    arms = chosen_arms(exam.request.gate, arms)
     request, names = exam.request, {level.name for level in levels}
-    pool.warm(len(arms))
+    workers.warm(len(arms))
     audits = exam.audits | audit_levels(request.gate, levels)
-    hardware = find_hardware(pool, device)
+    hardware = find_hardware(workers, device, request, alone=False)
     students = [
         r.seat
         for r in exam.results
@@ -99,4 +99,4 @@ def stretch(
         for r in exam.results
         if r.seat.level not in names or (r.seat.arm not in arms and r.seat.level in unchanged)
     ]
-    return dispatch(Plan(exam, runs, hardware.precision), pool, agenda, watch, kept)
+    return Conduct(Plan(exam, runs, hardware.precision), agenda, kept).run(workers, watch)

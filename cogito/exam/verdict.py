@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from cogito.exam.evidence import Evidence, Rung
-from cogito.exam.rules import Breach, breaches, shares
+from cogito.exam.rules import Breach, breaches, lead, shares
 from cogito.specs.exam import Exam, Verdict, VerdictName
-from cogito.specs.gate import CANDIDATE, FULL_ATTENTION, NO_MEMORY
+from cogito.specs.gate import CANDIDATE, NO_MEMORY
 
 
 def judge(exam: Exam) -> Verdict:
@@ -72,10 +72,12 @@ def _gap(rung: Rung) -> Breach | None:
             f"{rung.label} does not count: {rung.audit.faults[0]}.",
             "Mend the level until `cogito audit` passes.",
         )
-    if trained.standing(FULL_ATTENTION) == "failed":
+    if rung.unlearned:
+        failures = (
+            f"{a} failed {trained.label}, with {_scores(trained, a)}" for a in rung.witnessed
+        )
         return Breach(
-            f"{rung.label} does not count: {FULL_ATTENTION} failed {trained.label}, with "
-            f"{_scores(trained, FULL_ATTENTION)}.",
+            f"{rung.label} does not count: {'; '.join(failures)}.",
             f"Give {trained.level.name} a larger budget in the gate, or use a larger size.",
         )
     for arm in rung.missing:
@@ -92,7 +94,8 @@ def _gap(rung: Rung) -> Breach | None:
             f"{rung.label} was not run for {', '.join(rung.missing)}.",
             "Run the whole gate, at the sizes that it requires. Finished trials are reused.",
         )
-    for arm, tied in ((FULL_ATTENTION, trained), (CANDIDATE, rung)):
+    deciding = [] if rung.counts else [(arm, trained) for arm in rung.witnessed]
+    for arm, tied in (*deciding, (CANDIDATE, rung)):
         if tied.standing(arm) == "tied":
             return Breach(
                 f"On {tied.label}, the seeds of {arm} are tied: {_scores(tied, arm)}.",
@@ -114,6 +117,12 @@ def _lacking(evidence: Evidence) -> Iterator[Breach]:
             f"The gate requires {gate.seeds} seeds, and this exam has {evidence.seeds}.",
             f"Run it with --seeds {gate.seeds}. Finished trials are reused.",
         )
+    for size in evidence.sizes if gate.rules.baseline else ():
+        if not lead(evidence, size.name):
+            yield Breach(
+                f"At {size.name} it could not be paired with {gate.rules.baseline}.",
+                f"Check that {gate.rules.baseline} is scored on every gating level.",
+            )
     for size in evidence.sizes if gate.rules.cost_limit else ():
         rung = evidence.rung(size.name, gate.longest)
         if not rung.missing and not shares(rung):
@@ -134,6 +143,8 @@ def _scale_up(evidence: Evidence, gating: list[Rung]) -> Verdict:
         "Full attention passes each at its training length, and no-memory is at chance.",
     ]
     largest = evidence.sizes[-1].name
+    if gap := lead(evidence, largest):
+        reasons[1] = f"It leads {gate.rules.baseline} by {gap}, and no-memory is at chance."
     if gate.rules.cost_limit and (found := shares(evidence.rung(largest, gate.longest))):
         reasons.append(
             f"Each book token costs {found.bytes:.0%} of uncompressed's notebook bytes and "

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -15,10 +16,11 @@ from cogito.exam.board import Board
 from cogito.report import units
 from cogito.report.document import ArmReport, ExamReport, LevelReport
 from cogito.specs.base import length_label
-from cogito.specs.gate import ARMS, CANDIDATE
+from cogito.specs.gate import CANDIDATE, FULL_ATTENTION, NO_MEMORY
 
 # From the Okabe-Ito palette, which stays distinct for colour-blind readers.
-COLOURS = dict(zip(ARMS, ("#D55E00", "#0072B2", "#009E73", "#777777"), strict=True))
+USUAL = {CANDIDATE: "#D55E00", FULL_ATTENTION: "#0072B2", NO_MEMORY: "#777777"}
+OTHERS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "cogito",
@@ -36,6 +38,11 @@ Mark = tuple[float, float, tuple[float, float]]  # x, y and y's interval
 class Chart:
     title: str
     svg: bytes
+
+
+def colours(exam: ExamReport) -> dict[str, str]:
+    others = cycle(OTHERS)
+    return {arm: USUAL.get(arm) or next(others) for arm in exam.arms}
 
 
 def _chart(
@@ -56,13 +63,13 @@ def _accuracy_axis(axes: Axes, label: str, floor: float) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def _line(axes: Axes, arm: str, marks: Sequence[Mark]) -> None:
+def _line(axes: Axes, exam: ExamReport, arm: str, marks: Sequence[Mark]) -> None:
     if marks:
         xs, ys, bounds = zip(*marks, strict=True)
         order, marker = 3 if arm == CANDIDATE else 2, "o" if len(xs) <= 12 else ""
-        axes.plot(xs, ys, color=COLOURS[arm], marker=marker, markersize=4, zorder=order)
+        axes.plot(xs, ys, color=colours(exam)[arm], marker=marker, markersize=4, zorder=order)
         lows, highs = zip(*bounds, strict=True)
-        axes.fill_between(xs, lows, highs, color=COLOURS[arm], alpha=0.15, linewidth=0)
+        axes.fill_between(xs, lows, highs, color=colours(exam)[arm], alpha=0.15, linewidth=0)
 
 
 def ladder(exam: ExamReport) -> Chart:
@@ -72,10 +79,10 @@ def ladder(exam: ExamReport) -> Chart:
             axes.vlines(level.pass_line, row - 0.4, row + 0.4, color="black", linewidth=1)
             for index, (name, arm) in enumerate(level.arms.items()):
                 if arm.intervals:
-                    y = row + 0.18 * (index - 1.5)
-                    axes.hlines(y, *arm.intervals.accuracy, color=COLOURS[name])
+                    y = row + 0.72 * ((index + 0.5) / len(level.arms) - 0.5)
+                    axes.hlines(y, *arm.intervals.accuracy, color=colours(exam)[name])
                     scores = [seed.accuracy for seed in arm.seeds if seed.accuracy is not None]
-                    axes.scatter(scores, [y] * len(scores), 14, COLOURS[name], zorder=3)
+                    axes.scatter(scores, [y] * len(scores), 14, colours(exam)[name], zorder=3)
         names = [exam.label(level)[:16] for level in exam.levels]
         axes.set_yticks(range(len(names)), names)
         axes.set(xlim=(0, 1.03), ylim=(len(names) - 0.5, -0.5), xlabel="free-running accuracy")
@@ -95,7 +102,7 @@ def curves(exam: ExamReport) -> list[Chart]:
             for index, attempt in enumerate(arm.tries):
                 steps, scores = [p.step for p in attempt.curve], [p.accuracy for p in attempt.curve]
                 style = "-" if index == arm.chosen_try else "--"
-                axes.plot(steps, scores, style, color=COLOURS[name], linewidth=1.3)
+                axes.plot(steps, scores, style, color=colours(exam)[name], linewidth=1.3)
         _accuracy_axis(axes, "step", level.floor)
 
     trained = [level for level in _scored(exam.levels) if not level.weights_of]
@@ -113,8 +120,8 @@ def profiles(exam: ExamReport, figure: str, label: str) -> list[Chart]:
 
     def draw(level: LevelReport, axes: Axes) -> None:
         for name, arm in level.arms.items():
-            _line(axes, name, points(arm))
-        _accuracy_axis(axes, label, level.chance)
+            _line(axes, exam, name, points(arm))
+        _accuracy_axis(axes, "position" if level.running else label, level.chance)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
     # Of the stretches, the longest show the most.
@@ -125,12 +132,12 @@ def profiles(exam: ExamReport, figure: str, label: str) -> list[Chart]:
 
 def by_length(exam: ExamReport) -> Iterator[Chart]:
     def draw(levels: list[LevelReport], axes: Axes) -> None:
-        for name in ARMS:
+        for name in exam.arms:
             arms = [(level.length, level.arms[name]) for level in levels]
             marks = [(n, a.accuracy or 0, a.intervals.accuracy) for n, a in arms if a.intervals]
-            _line(axes, name, marks)
+            _line(axes, exam, name, marks)
         _log_axis(axes, lambda tokens: length_label(round(tokens)))
-        _accuracy_axis(axes, "tokens in the book", levels[-1].floor)
+        _accuracy_axis(axes, "tokens", levels[-1].floor)
 
     every = [*exam.levels, *exam.stretches]
     for trained in _scored(exam.levels):
@@ -143,7 +150,7 @@ def trade_offs(board: Board) -> Iterator[Chart]:
     def draw(field: str, label: str, unit: Callable[[float], str], axes: Axes) -> None:
         places = {entry: (getattr(entry, field), entry.accuracy or 0) for entry in entries}
         best = [entry for entry in entries if entry.best_trade_off]
-        for group, colour in ((entries, "#bbbbbb"), (best, COLOURS[CANDIDATE])):
+        for group, colour in ((entries, "#bbbbbb"), (best, USUAL[CANDIDATE])):
             axes.scatter([places[e][0] for e in group], [places[e][1] for e in group], 14, colour)
         for index, entry in enumerate(sorted(best[:LABELLED], key=places.__getitem__)):
             axes.annotate(

@@ -8,7 +8,7 @@ from cogito.exam.evidence import Evidence, Rung
 from cogito.exam.rules import shares
 from cogito.specs.base import Spec
 from cogito.specs.exam import Exam, Result
-from cogito.specs.gate import ARMS, CANDIDATE
+from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import Cost, Hardware, Intervals, Try, Wiring
 
 
@@ -20,6 +20,7 @@ class SeedReport(Spec):
     seed: int | None = None
     reused: bool = False
     accuracy: float | None = None
+    parallel: float | None = None
     exact: float | None = None
     bits: float | None = None
     by_letter: tuple[float, ...] | None = None
@@ -51,6 +52,7 @@ class LevelReport(Spec):
     floor_bits: float
     pass_line: float
     weights_of: str | None
+    running: bool
     counts: bool
     passed: bool
     standing: str
@@ -86,6 +88,9 @@ class ExamReport(Spec):
     gate_fingerprint: str
     sizes: tuple[str, ...]
     seeds: tuple[int, ...]
+    arms: tuple[str, ...]
+    stream: str
+    provisional: bool  # scored on the books that steered its training
     verdict: str | None
     reasons: tuple[str, ...]
     next_step: str
@@ -119,6 +124,9 @@ def report(exam: Exam) -> ExamReport:
         gate_fingerprint=request.gate.fingerprint,
         sizes=tuple(sizes),
         seeds=request.seeds,
+        arms=request.gate.arms,
+        stream=request.stream,
+        provisional=request.provisional,
         verdict=verdict.name if verdict else None,
         reasons=verdict.reasons if verdict else (),
         next_step=verdict.next_step if verdict else f"Finish it with: {exam.request.command}",
@@ -151,10 +159,11 @@ def _level(rung: Rung) -> LevelReport:
         ),
         **rung.audit.model_dump(include={"chance", "floor", "floor_by", "floor_bits", "pass_line"}),
         size=rung.size,
+        running=rung.level.running,
         counts=rung.counts,
         passed=standing == "passed",
         standing=standing,
-        arms={arm: _arm(rung, arm) for arm in ARMS},
+        arms={arm: _arm(rung, arm) for arm in rung.evidence.exam.request.gate.arms},
     )
 
 

@@ -7,14 +7,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cogito.exam.board import Board
 from cogito.report import charts, units
 from cogito.report.document import ExamReport
+from cogito.report.morning import Morning
 from cogito.report.reach import describe_reach
 from cogito.specs.base import length_label
-from cogito.specs.gate import ARMS
 
 BOARD_ROWS = 25
 
 
-def page(exam: ExamReport, board: Board) -> str:
+def page(exam: ExamReport, board: Board, loop: Morning | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("cogito.report", "."),
         autoescape=True,
@@ -23,6 +23,7 @@ def page(exam: ExamReport, board: Board) -> str:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda data: b64encode(data).decode()
+    running = all(level.running for level in exam.levels)
     sections = [
         (
             "Learning curves",
@@ -30,8 +31,8 @@ def page(exam: ExamReport, board: Board) -> str:
             charts.curves(exam),
         ),
         (
-            "By letter",
-            "Given the right earlier letters. A sudden drop is a wall.",
+            "By position" if running else "By letter",
+            "Token by token." if running else "Given the right earlier letters. A drop is a wall.",
             charts.profiles(exam, "by_letter", "letter of the answer"),
         ),
         (
@@ -48,9 +49,10 @@ def page(exam: ExamReport, board: Board) -> str:
     return environment.get_template("page.html").render(
         exam=exam,
         board=board,
+        loop=loop,
         board_rows=BOARD_ROWS,
-        arms=ARMS,
-        colours=charts.COLOURS,
+        arms=exam.arms,
+        colours=charts.colours(exam),
         ladder=charts.ladder(exam),
         sections=sections,
         trade_offs=list(charts.trade_offs(board)),

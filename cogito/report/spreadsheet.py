@@ -7,9 +7,18 @@ from typing import Any, TextIO
 from cogito.report.document import ExamReport
 from cogito.specs.results import Cost
 
-EXAM = ("id", "created", "design", "design_fingerprint", "gate", "gate_fingerprint", "verdict")
+EXAM = (
+    "id",
+    "created",
+    "design",
+    "design_fingerprint",
+    "gate",
+    "gate_fingerprint",
+    "stream",
+    "verdict",
+)
 LEVEL = ("size", "role", "length", "books", "prize_bits", "floor", "pass_line", "counts", "passed")
-SEED = ("seed", "outcome", "reused", "parameters", "seconds_per_book")
+SEED = ("seed", "outcome", "reused", "parameters", "seconds_per_book", "parallel")
 FIGURES = ("accuracy", "exact", "bits")
 BOUNDS = tuple(f"{figure}_{end}" for figure in FIGURES for end in ("low", "high"))
 COLUMNS = (*EXAM, "level", *LEVEL, "arm", *SEED, *FIGURES, *BOUNDS, *Cost.model_fields, "detail")

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import (
@@ -13,6 +15,7 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
+    model_validator,
 )
 from pydantic_core import to_jsonable_python
 
@@ -24,8 +27,42 @@ class InputError(Exception):
     """Something that the user gave is wrong. The message says what, where and how to mend it."""
 
 
+class Breakdown(Exception):
+    """Something that the job relies on has failed. The message says what, and how to go on."""
+
+
+@contextmanager
+def needs_extra(feature: str, extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{feature} needs the {extra} extra ({error}). In cogito's folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from None
+
+
 class Spec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Composed(Spec):
+    """Options made of parts. A part that names no `kind` is of its default's kind."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_kinds(cls, given: Any) -> Any:
+        parts = {
+            name: {"kind": field.default.kind} | given[name]
+            for name, field in cls.model_fields.items()
+            if field.discriminator and isinstance(given.get(name), dict)
+        }
+        return given | parts
+
+
+def omitted(default: Any) -> Any:
+    """A field that is left out of dumps at its default, and so out of fingerprints."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def fingerprint(*parts: Any) -> str:

@@ -46,7 +46,15 @@ class Code(Spec):
             raise InputError(f"{known}Name your own as `file.py:Class`.")
         path = (folder / Path(module).expanduser()).resolve()
         source = read_text(path)
-        return cls(module=str(path), name=name, source=source, imported=_own_imports(path, source))
+        imported = _hashes(_own_imports(path, source))
+        return cls(module=str(path), name=name, source=source, imported=imported)
+
+    def companions(self) -> dict[str, str]:
+        """The source of the user's modules that it imports, by path below the import root."""
+        found = _own_imports(Path(self.module), self.source or "") if self.imported else {}
+        if _hashes(found) != self.imported:
+            raise InputError(f"{self.module}: a module that it imports has changed. Start again.")
+        return {path: text for files in found.values() for path, text in files.items()}
 
     @property
     def identity(self) -> str:
@@ -129,9 +137,18 @@ def _is_users(file: str) -> bool:
     return path.is_absolute() and not (ours or installed)
 
 
-def _own_imports(path: Path, source: str) -> dict[str, str]:
+def package_version() -> str:
+    """A hash of all of cogito's source, as it is on disk now."""
+    return fingerprint([path.read_text("utf-8") for path in sorted(PACKAGE.rglob("*.py"))])
+
+
+def _hashes(modules: dict[str, dict[str, str]]) -> dict[str, str]:
+    return {name: fingerprint(list(files.values())) for name, files in modules.items()}
+
+
+def _own_imports(path: Path, source: str) -> dict[str, dict[str, str]]:
     """Modules beside the file, and packages installed for editing, followed to any depth."""
-    found: dict[str, str] = {}
+    found: dict[str, dict[str, str]] = {}
     waiting = list(_imports(source, path))
     while waiting:
         name = waiting.pop().partition(".")[0]
@@ -139,15 +156,10 @@ def _own_imports(path: Path, source: str) -> dict[str, str]:
             continue
         spec = PathFinder.find_spec(name, [str(path.parent)]) or importlib.util.find_spec(name)
         roots = spec.submodule_search_locations or [spec.origin or ""] if spec else []
-        files = [
-            file
-            for root in filter(_is_users, roots)
-            for file in (sorted(Path(root).rglob("*.py")) or [Path(root)])
-            if file.suffix == ".py"
-        ]
-        if texts := [read_text(file) for file in files]:
-            found[name] = fingerprint(texts)
-            waiting += [
-                n for file, text in zip(files, texts, strict=True) for n in _imports(text, file)
-            ]
+        for root in map(Path, filter(_is_users, roots)):
+            for file in sorted(root.rglob("*.py")) or [root]:
+                if file.suffix == ".py":
+                    below = file.relative_to(root.parent).as_posix()
+                    text = found.setdefault(name, {})[below] = read_text(file)
+                    waiting += _imports(text, file)
     return found

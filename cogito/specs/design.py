@@ -1,31 +1,46 @@
 """A design: a student and its options."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from cogito.specs.base import InputError, Name, Prose, Spec, fingerprint
+from cogito.specs import chained, notebook
+from cogito.specs.base import InputError, Name, Prose, Spec, fingerprint, omitted
 from cogito.specs.catalog import anchored, locate
 from cogito.specs.code import Code
 from cogito.specs.document import Document
-from cogito.specs.notebook import NotebookOptions
+
+# For each dotted option, the values that the loop may try.
+Search = Mapping[str, Sequence[Any]]
+
+
+class NoOptions(Spec):
+    pass
+
+
+class Shipped(NamedTuple):
+    code: str
+    options: type[Spec] = NoOptions
+    search: Search | None = None
+
 
 STUDENTS = {
-    "notebook": "cogito.students.notebook:NotebookStudent",
-    "full-attention": "cogito.students.attention:FullAttention",
-    "no-memory": "cogito.students.attention:NoMemory",
+    "notebook": Shipped(
+        "cogito.students.notebook:NotebookStudent", notebook.NotebookOptions, notebook.SEARCH
+    ),
+    "ict": Shipped("cogito.students.ict:ImplicitChain", chained.IctOptions, chained.SEARCH),
+    "written-state": Shipped("cogito.students.written:WrittenState", chained.WrittenStateOptions),
+    "full-attention": Shipped("cogito.students.attention:FullAttention"),
+    "no-memory": Shipped("cogito.students.attention:NoMemory"),
+    "current-token": Shipped("cogito.students.attention:CurrentToken"),
 }
 HOSTS = {
     "mixer": Code(module="cogito.students.mixer", name="MixerStudent"),
     "hf": Code(module="cogito.students.hf", name="HfStudent"),
 }
-
-
-class NoOptions(Spec):
-    pass
 
 
 class DesignFile(Spec):
@@ -38,6 +53,7 @@ class DesignFile(Spec):
     positions: bool = False
     options: dict[str, JsonValue] | None = None
     step_scale: float = Field(default=1, gt=0, le=100)
+    search: dict[str, Annotated[list[JsonValue], Field(min_length=1, max_length=100)]] | None = None
 
 
 class Design(Spec):
@@ -53,6 +69,7 @@ class Design(Spec):
     positions: bool = False
     options: dict[str, Any]
     step_scale: float
+    search: dict[str, list[Any]] | None = omitted(None)
 
     @property
     def fingerprint(self) -> str:
@@ -73,23 +90,28 @@ def load_design(text: str, overrides: Sequence[str] = ()) -> Design:
     path = locate("design", text)
     document = Document.read(path)
     for override in overrides:
-        _override(document, override)
-    file = document.build(DesignFile, document.data)
+        apply_override(document, override)
+    return resolve(document, document.build(DesignFile, document.data), path)
+
+
+def resolve(document: Document, file: DesignFile, path: Path) -> Design:
+    """Find the code and check the options. Other files are named relative to `path`."""
     kinds = [kind for kind in ("student", "mixer", "hf") if getattr(file, kind) is not None]
     if len(kinds) != 1:
         raise document.fault(tuple(kinds[1:2]), "give exactly one of student, mixer and hf.")
     if file.positions and not file.mixer:
         raise document.fault(("positions",), "this is only for a mixer. Remove it.")
     try:
+        codes = {name: shipped.code for name, shipped in STUDENTS.items()}
         student = HOSTS.get(kinds[0]) or Code.find(
-            "student", file.student or "", STUDENTS, path.parent
+            "student", file.student or "", codes, path.parent
         )
         mixer = None if file.mixer is None else Code.find("mixer", file.mixer, {}, path.parent)
     except InputError as error:
         raise document.fault((kinds[0],), str(error)) from None
     options: dict[str, Any] = file.options or {}
     if file.student in STUDENTS:
-        model = NotebookOptions if file.student == "notebook" else NoOptions
+        model = STUDENTS[file.student].options
         options = document.build(model, options, at=("options",)).model_dump()
     return Design(
         **file.model_dump(include={"name", "description", "hf", "positions", "step_scale"}),
@@ -98,6 +120,7 @@ def load_design(text: str, overrides: Sequence[str] = ()) -> Design:
         student=student,
         mixer=mixer,
         options=options,
+        search=file.search,
     )
 
 
@@ -108,7 +131,7 @@ def _default_gate(document: Document, text: str, folder: Path) -> str:
         raise document.fault(("gate",), str(error)) from None
 
 
-def _override(document: Document, override: str) -> None:
+def apply_override(document: Document, override: str) -> None:
     place = f"--set {override}"
     name, equals, value = override.partition("=")
     if not equals or not name.strip():

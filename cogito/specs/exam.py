@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime
 
-from cogito.specs.base import Name, Spec, fingerprint
+from cogito.specs.base import Name, Spec, fingerprint, omitted
 from cogito.specs.design import Design
-from cogito.specs.gate import ARMS, CANDIDATE, FULL_ATTENTION, Gate, Level
+from cogito.specs.gate import CANDIDATE, FINAL, FULL_ATTENTION, SELECTION, Gate, Level
 from cogito.specs.results import Audit, Figures, Hardware, Score, Trial, Wiring
 from cogito.specs.size import Size
 
@@ -29,7 +29,8 @@ class Request(Spec):
     sizes: tuple[Size, ...]
     seeds: tuple[int, ...]
     levels: tuple[str, ...]  # those that were asked for, and those whose weights they need
-    arms: tuple[str, ...] = ARMS
+    arms: tuple[str, ...]
+    stream: str = omitted(FINAL)  # of the books that are scored
     fresh: bool = False
     finish: bool = False
     command: str = ""  # which repeats it, from any folder
@@ -38,6 +39,10 @@ class Request(Spec):
     def fingerprint(self) -> str:
         asked = self.model_dump(exclude={"design", "gate", "command"})
         return fingerprint(self.design.name, self.design.fingerprint, self.gate.fingerprint, asked)
+
+    @property
+    def provisional(self) -> bool:
+        return self.stream == SELECTION
 
     @property
     def seats(self) -> list[Seat]:
@@ -121,6 +126,7 @@ class Summary(Spec):
     gate: str
     gate_fingerprint: str
     sizes: str
+    stream: str
     verdict: str | None
     reasons: list[str]
     seconds: float

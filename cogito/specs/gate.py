@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from cogito.specs.base import InputError, Length, Name, Prose, Share, Spec, fingerprint
+from cogito.specs.base import InputError, Length, Name, Prose, Share, Spec, fingerprint, omitted
 from cogito.specs.code import Code
 from cogito.specs.design import Design
 from cogito.specs.document import unknown
@@ -15,7 +15,9 @@ FULL_ATTENTION = "full-attention"
 UNCOMPRESSED = "uncompressed"
 NO_MEMORY = "no-memory"
 CONTROLS = (FULL_ATTENTION, UNCOMPRESSED, NO_MEMORY)
-ARMS = (CANDIDATE, *CONTROLS)
+
+# The streams of books. A confirmation draws a final stream of its own, under a new name.
+TRAINING, SELECTION, FINAL, AUDIT = "training", "selection", "final", "audit"
 
 MAX_SEEDS = 100
 
@@ -41,7 +43,9 @@ class Recipe(Spec):
     max_batch: int = Field(default=32, ge=1, le=4096)
     matrix_step: float = Field(default=0.025, gt=0)
     other_step: float = Field(default=0.006, gt=0)
+    table_step: Annotated[float, Field(gt=0)] | None = omitted(None)  # by default, other_step
     momentum: float = Field(default=0.9, ge=0, lt=1)
+    weight_decay: Annotated[float, Field(ge=0, lt=1)] = omitted(0)  # lost in a full-sized step
     warmup_steps: Steps = 20
     decay: float = Field(default=0.3, ge=0, le=0.9)
     answer_noise: Share = 0.3
@@ -70,6 +74,9 @@ class Rules(Spec):
     parameter_tolerance: Share = 0.05
     cost_limit: float | None = Field(default=0.5, gt=0)
     full_attention_limit: Length = 32768
+    # The control that lacks the mechanism under test. With one, a level counts if any arm passes
+    # it, and `scale up` needs a paired win over this control.
+    baseline: Name | None = omitted(None)
 
 
 class LevelFile(Spec):
@@ -86,19 +93,13 @@ class LevelFile(Spec):
     recipe: dict[str, JsonValue] | None = None
 
 
-class Controls(Spec):
-    full_attention: str = Field(default=FULL_ATTENTION, alias=FULL_ATTENTION)
-    uncompressed: str = UNCOMPRESSED
-    no_memory: str = Field(default=NO_MEMORY, alias=NO_MEMORY)
-
-
 class GateFile(Spec):
     name: Name
     description: Prose = ""
     version: int = Field(default=1, ge=1)
     seeds: int = Field(default=1, ge=1, le=MAX_SEEDS)
     sizes: tuple[Annotated[Size, BeforeValidator(_shipped_size)], ...] = ()
-    controls: Controls = Controls.model_construct()
+    controls: dict[Name, str | None] = Field(default_factory=dict, max_length=12)
     rules: Rules = Rules.model_construct()
     recipe: Recipe = Recipe.model_construct()
     levels: tuple[LevelFile, ...] = Field(min_length=1, max_length=100)
@@ -127,6 +128,7 @@ class Level(Spec):
     start_from: str | None
     weights_of: str | None
     recipe: Recipe
+    running: bool = omitted(False)  # as its task is
 
     @property
     def gates(self) -> bool:
@@ -161,6 +163,16 @@ class Gate(Spec):
         ]
         controls = {arm: design.fingerprint for arm, design in self.controls.items()}
         return fingerprint(self.version, self.seeds, self.sizes, controls, self.rules, levels)
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return (CANDIDATE, *self.controls)
+
+    @property
+    def witnesses(self) -> tuple[str, ...]:
+        """The arms whose pass shows that a level can be learned, and so makes it count."""
+        learners = tuple(arm for arm in self.arms if arm != NO_MEMORY)
+        return learners if self.rules.baseline else (FULL_ATTENTION,)
 
     @property
     def longest(self) -> Level:

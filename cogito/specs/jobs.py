@@ -26,6 +26,7 @@ class FitJob(Job):
     design: Design
     size: Size
     vocabulary: int
+    empty_books: bool = False  # a student that cannot write one is refused
 
 
 class StudentJob(Job):

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from cogito.specs.base import Spec
+from cogito.specs.base import Composed, Spec
 
 Count = Annotated[int, Field(ge=1, le=4096)]
 Heads = Literal[1, 2, 4, 8, 16]
@@ -73,19 +73,23 @@ Writer = TokensWriter | AverageWriter | NotesWriter | CellsWriter | BixtWriter
 Read = DenseRead | TopKRead
 
 
-class NotebookOptions(Spec):
+class NotebookOptions(Composed):
     encoder: Encoder = Field(default=TwoWayEncoder(), discriminator="kind")
     writer: Writer = Field(default=CellsWriter(), discriminator="kind")
     address: Literal["content", "position"] = "content"
     read: Read = Field(default=DenseRead(), discriminator="kind")
     window_scale: int = Field(default=1, ge=1, le=8)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _default_kinds(cls, given: Any) -> Any:
-        parts = {
-            name: {"kind": field.default.kind} | given[name]
-            for name, field in cls.model_fields.items()
-            if field.discriminator and isinstance(given.get(name), dict)
-        }
-        return given | parts
+
+SEARCH: dict[str, list[Any]] = {
+    "encoder.kind": ["two-way", "causal"],
+    "encoder.layers": [1, 2, 3],
+    "encoder.reach": [16, 32, 64, 128],
+    "writer.kind": ["average", "notes", "cells", "bixt"],
+    "writer.tokens_per_note": [4, 8, 16, 32, 64],
+    "writer.heads": [2, 4, 8, 16],
+    "address": ["content", "position"],
+    "read.kind": ["dense", "top-k"],
+    "read.slots": [8, 32, 64],
+    "window_scale": [1, 2],
+}

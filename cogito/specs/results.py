@@ -4,14 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from cogito.specs.base import Spec
+from cogito.specs.base import Spec, omitted
 from cogito.specs.size import Shape
 
-Outcome = Literal["finished", "diverged", "unsound", "crashed", "timed out", "out of memory"]
+Outcome = Literal[
+    "finished", "diverged", "unsound", "crashed", "timed out", "out of memory", "worker lost"
+]
 Interval = tuple[float, float]
 
 # These may be the machine's doing, so the next exam runs such a trial again.
-ACCIDENTS: tuple[Outcome, ...] = ("crashed", "timed out", "out of memory")
+ACCIDENTS: tuple[Outcome, ...] = ("crashed", "timed out", "out of memory", "worker lost")
+# A smaller lead is put down to where training happened to stop.
+LEAST_LEAD = 0.02
 
 
 class Hardware(Spec):
@@ -125,6 +129,22 @@ class Figures(Spec):
     by_depth: tuple[float | None, ...]
     intervals: Intervals
     by_book: tuple[float, ...]
+    # On a running task: the accuracy when the whole sequence is read as it is in training.
+    parallel: float | None = omitted(None)
+
+
+class Gap(Spec):
+    """The second arm's accuracy less the first's, and half of its 95% interval."""
+
+    mean: float
+    margin: float
+
+    @property
+    def wins(self) -> bool:
+        return self.mean > max(self.margin, LEAST_LEAD)
+
+    def __str__(self) -> str:
+        return f"{100 * self.mean:+.1f} ± {100 * self.margin:.1f} points"
 
 
 class Cost(Spec):
@@ -147,11 +167,27 @@ class Score(Spec):
     seconds: float = 0
 
 
+class Signature(Spec):
+    """What a student does, whatever its name, its comments and the seed of its weights."""
+
+    operations: str  # a hash of all that one training step runs
+    moments: tuple[tuple[int, float, float], ...]  # each initial tensor's size, mean and deviation
+
+    def matches(self, other: "Signature") -> bool:
+        if self.operations != other.operations or len(self.moments) != len(other.moments):
+            return False
+        return all(
+            max(abs(a[1] - b[1]), abs(a[2] - b[2])) <= 8 * max(a[2], b[2]) / a[0] ** 0.5
+            for a, b in zip(self.moments, other.moments, strict=True)
+        )
+
+
 class Check(Spec):
     fit: Fit
     faults: tuple[str, ...]
     wiring: Wiring | None
     costs: dict[int, Cost]
+    signature: Signature | None = None
 
 
 class Estimate(Spec):

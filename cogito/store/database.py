@@ -1,18 +1,20 @@
 """Open `runs.db` so that several processes can share it, and any of them can be killed."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, NullPool, StaticPool, event
+from sqlalchemy import Connection, Engine, NullPool, StaticPool, event
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, SQLModel, create_engine
 
 from cogito.store.place import StoreError
-from cogito.store.tables import APPLICATION_ID, SCHEMA_VERSION
+from cogito.store.tables import APPLICATION_ID, MIGRATIONS, SCHEMA_VERSION
 
 LOCK_SECONDS = 60
+MEMORY = "file::memory:"
 MENDS = {
     "SQLITE_FULL": "Free some disk space, then run the same command again.",
     "SQLITE_READONLY": "Make the file and its folder writable, or choose another with --db.",
@@ -23,23 +25,23 @@ MENDS = {
 
 
 class Database:
-    """Without `create`, a file that is missing or empty reads as an empty database."""
+    """Without `create`, a file that is missing or empty reads as an empty database.
+
+    An older schema is upgraded in place, or in memory if the file cannot be written.
+    """
 
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
         blank = not create and not (path.exists() and path.stat().st_size)
-        address = "file::memory:" if blank else f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
-
-        def connect() -> sqlite3.Connection:
-            connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True)
-            connection.execute("PRAGMA foreign_keys = ON")
-            return connection
-
-        pool = StaticPool if blank else NullPool
-        self._engine = create_engine("sqlite://", creator=connect, poolclass=pool)
-        event.listen(self._engine, "begin", _begin)
+        address = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
+        self._engine = _engine(MEMORY if blank else address)
         with self.session(write=create or blank) as session:
-            self._prepare(session.connection(), create or blank)
+            version = self._prepare(session.connection(), create or blank)
+        if version < SCHEMA_VERSION:
+            if not (create or all(os.access(place, os.W_OK) for place in (path, path.parent))):
+                self._engine = _engine(MEMORY, copy_of=address)
+            with self.session(write=True) as session:
+                _upgrade(session.connection())
 
     @contextmanager
     def session(self, write: bool = False) -> Iterator[Session]:
@@ -51,7 +53,9 @@ class Database:
             code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
             raise StoreError(f"{self.path}: {error.orig}. {MENDS.get(code, '')}".strip()) from None
 
-    def _prepare(self, connection: Connection, create: bool) -> None:
+    def _prepare(self, connection: Connection, create: bool) -> int:
+        """The schema's version."""
+
         def ask(sql: str) -> int:
             return connection.exec_driver_sql(sql).scalar_one()
 
@@ -66,6 +70,31 @@ class Database:
                 f"{self.path}: written by a newer cogito (schema {version}; this one reads "
                 f"{SCHEMA_VERSION}). Upgrade cogito, or choose another file with --db."
             )
+        return version
+
+
+def _engine(address: str, copy_of: str | None = None) -> Engine:
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True)
+        if copy_of:
+            with closing(sqlite3.connect(copy_of, LOCK_SECONDS, uri=True)) as source:
+                source.backup(connection)
+        connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+
+    pool = StaticPool if address == MEMORY else NullPool
+    engine = create_engine("sqlite://", creator=connect, poolclass=pool)
+    event.listen(engine, "begin", _begin)
+    return engine
+
+
+def _upgrade(connection: Connection) -> None:
+    # Asked again under the lock, since another process may have got there first.
+    version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+    for step in range(version, SCHEMA_VERSION):
+        connection.exec_driver_sql(MIGRATIONS[step])
+    SQLModel.metadata.create_all(connection)
+    connection.exec_driver_sql(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 
 def _begin(connection: Connection) -> None:

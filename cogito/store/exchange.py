@@ -10,7 +10,6 @@ from sqlmodel import Session, select
 from cogito.specs.base import InputError, Spec
 from cogito.specs.document import dotted
 from cogito.specs.exam import Exam
-from cogito.specs.gate import ARMS
 from cogito.store.runs import Runs, load_exams, save_exam, work_row
 from cogito.store.tables import ExamRow, ScoreRow, TrialRow
 
@@ -23,7 +22,7 @@ class Origin(Spec):
 
 
 class Line(Spec):
-    format: Literal[1]
+    format: Literal[1, 2]  # the second only adds keys
     exam: Exam
     work: dict[str, Origin]  # by the id of each trial and score
 
@@ -38,7 +37,7 @@ class Line(Spec):
             if not {result.trial_id, result.score_id or result.trial_id} <= self.work.keys():
                 raise ValueError("a trial or score has no entry in `work`")
             size, level, _, arm = result.seat
-            if level not in levels or size not in sizes or arm not in ARMS:
+            if level not in levels or size not in sizes or arm not in exam.request.gate.arms:
                 raise ValueError(f"a result is for {arm} on {level} at {size}, and the exam is not")
         return self
 
@@ -60,7 +59,7 @@ def lines(runs: Runs, exams: Sequence[Exam]) -> Iterator[Line]:
         }
     for exam in exams:
         ids = [key for r in exam.results for key in (r.trial_id, r.score_id) if key]
-        yield Line(format=1, exam=exam, work={key: origins[key] for key in ids})
+        yield Line(format=2, exam=exam, work={key: origins[key] for key in ids})
 
 
 def read_lines(path: Path) -> list[Line]:

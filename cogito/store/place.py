@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+from cogito.specs.base import Breakdown
+
 NAME = "runs.db"
 
 
-class StoreError(Exception):
+class StoreError(Breakdown):
     """The database or the weights could not be read or written."""
 
 

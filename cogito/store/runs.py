@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -49,6 +50,7 @@ def exam_row(exam: Exam) -> ExamRow:
         gate=request.gate.name,
         gate_fingerprint=request.gate.fingerprint,
         sizes=",".join(size.name for size in request.sizes),
+        stream=request.stream,
         verdict=exam.verdict.name if exam.verdict else None,
         reasons=json.dumps(exam.verdict.reasons if exam.verdict else []),
         seconds=exam.seconds,
@@ -84,6 +86,13 @@ class Runs:
         self.path = path
         self.database = Database(path, create)
         self.weights = Weights(path.with_name("runs"))
+
+    def bytes_on_disk(self) -> int:
+        total = 0
+        for path in (self.path, *self.weights.folder.rglob("*")):
+            with suppress(FileNotFoundError):  # another process may be moving it
+                total += path.stat().st_size
+        return total
 
     def add(self, fingerprint: str, value: Work) -> Stored[Work]:
         stored = Stored(new_id(20), now(), value)
@@ -139,6 +148,12 @@ class Runs:
             if len(rows) > 1:
                 raise InputError(f"several exams have ids that start {name!r}. Give more of it.")
             return load_exams(session, rows)[0]
+
+    def get(self, key: str) -> Exam | None:
+        """By its whole id."""
+        with self.database.session() as session:
+            row = session.get(ExamRow, key)
+            return load_exams(session, [row])[0] if row else None
 
     def exams(self, gate_fingerprint: str | None = None) -> list[Exam]:
         """Oldest first."""

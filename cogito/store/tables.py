@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel
 
 # Kept in SQLite's user_version. A change to a table or a body needs a new one, and a migration.
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"cogi")
 
 
@@ -20,6 +20,7 @@ class ExamRow(SQLModel, table=True):
     gate: str = Field(index=True)
     gate_fingerprint: str
     sizes: str
+    stream: str
     verdict: str | None = Field(index=True)
     reasons: str
     seconds: float
@@ -55,3 +56,25 @@ class SeatRow(SQLModel, table=True):
     trial: str = Field(foreign_key="trial.id")
     score: str | None = Field(foreign_key="score.id")
     reused: bool
+
+
+class LoopRow(SQLModel, table=True):
+    __tablename__ = "loop"
+
+    id: str = Field(primary_key=True)
+    updated: datetime
+    body: str
+
+
+class ExperimentRow(SQLModel, table=True):
+    __tablename__ = "experiment"
+
+    loop: str = Field(primary_key=True, foreign_key="loop.id")
+    number: int = Field(primary_key=True)
+    design_fingerprint: str
+    outcome: str | None
+    body: str
+
+
+# By the version that each upgrades from. New tables are made afterwards.
+MIGRATIONS = {1: "ALTER TABLE exam ADD COLUMN stream VARCHAR NOT NULL DEFAULT 'final'"}

@@ -7,7 +7,7 @@ over its cells.
 import torch
 from torch import Tensor, nn
 
-from cogito.students.layers import FeedForward, linear, norm, split_heads
+from cogito.students.layers import Block, FeedForward, linear, norm, split_heads
 from cogito.students.writer import Writer
 
 
@@ -27,7 +27,7 @@ class Side(nn.Module):
         return self.feed(x + self.out(taken.transpose(1, 2).flatten(2)))
 
 
-class Round(nn.Module):
+class Round(Block):
     def __init__(self, width: int, hidden: int, heads: int, last: bool) -> None:
         super().__init__()
         self.heads, self.last = heads, last

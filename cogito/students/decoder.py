@@ -13,6 +13,7 @@ from cogito.students.layers import (
     ShiftedEmbedding,
     linear,
     norm,
+    rotate,
     rotation,
 )
 
@@ -21,12 +22,16 @@ Recall = Callable[[int, Tensor, Tensor], Tensor]
 
 
 class Decoder(nn.Module):
-    def __init__(self, shape: Shape, layers: int) -> None:
+    """`inputs` is the number of tokens that it reads, if it has some of its own."""
+
+    def __init__(
+        self, shape: Shape, layers: int, window: int | None = None, inputs: int | None = None
+    ) -> None:
         super().__init__()
-        self.head_width = shape.width // shape.heads
-        self.embed = ShiftedEmbedding(shape.vocabulary, shape.width)
+        self.head_width, self.window = shape.width // shape.heads, window
+        self.embed = ShiftedEmbedding(inputs or shape.vocabulary, shape.width)
         self.attention = nn.ModuleList(
-            SelfAttention(shape.width, shape.heads) for _ in range(layers)
+            SelfAttention(shape.width, shape.heads, window) for _ in range(layers)
         )
         self.feed = nn.ModuleList(FeedForward(shape.width, shape.hidden) for _ in range(layers))
         self.head = linear(shape.width, shape.vocabulary, 0.1)
@@ -35,18 +40,39 @@ class Decoder(nn.Module):
         self, tokens: Tensor, state: Notebook, recall: Recall | None = None, logits: bool = True
     ) -> tuple[Tensor, Notebook]:
         """Go on from `state`, which is left as it was. Without `logits`, only fill the cache."""
+        only_entries = not logits and not state and self.window is None
         state = dict(state)
+        x, positions, turn = self.enter(tokens, state)
+        for index, (attention, feed) in enumerate(zip(self.attention, self.feed, strict=True)):
+            if only_entries and index == len(self.feed) - 1:
+                assert isinstance(attention, SelfAttention)
+                state[f"keys.{index}"], state[f"values.{index}"] = attention.entries(norm(x), turn)
+                return x, state
+            x = self.attend(index, x, turn, state)
+            x = feed(recall(index, x, positions) if recall else x)
+        return self.leave(x, turn, state), state
+
+    # The parts of a pass, for a student that runs them in its own order. Each updates `state`.
+
+    def enter(self, tokens: Tensor, state: Notebook) -> tuple[Tensor, Tensor, Tensor]:
+        """The embeddings, their positions and their turns."""
         start = state["keys.0"].shape[2] if "keys.0" in state else 0
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
-        turn = rotation(positions, self.head_width)
         x, state["recent"] = self.embed(tokens, state.get("recent"))
-        for index, (attention, feed) in enumerate(zip(self.attention, self.feed, strict=True)):
-            keys, values = f"keys.{index}", f"values.{index}"
-            if not logits and not start and index == len(self.feed) - 1:
-                assert isinstance(attention, SelfAttention)
-                state[keys], state[values] = attention.entries(norm(x), turn)
-                return x, state
-            past = (state[keys], state[values]) if start else None
-            x, (state[keys], state[values]) = attention(x, turn, past)
-            x = feed(recall(index, x, positions) if recall else x)
-        return self.head(norm(x)), state
+        return x, positions, rotation(positions, self.head_width)
+
+    def attend(self, index: int, x: Tensor, turn: Tensor, state: Notebook) -> Tensor:
+        keys, values = f"keys.{index}", f"values.{index}"
+        past = (state[keys], state[values]) if keys in state else None
+        x, (state[keys], state[values]) = self.attention[index](x, turn, past)
+        return x
+
+    def leave(self, x: Tensor, turn: Tensor, state: Notebook) -> Tensor:
+        """The logits. A window's cache is turned back to start at 0, so it needs no counter."""
+        if self.window is not None:
+            kept = state["keys.0"].shape[2]
+            last = rotation(torch.arange(kept - 1, kept, device=x.device), self.head_width)
+            shift = rotate(turn[-1:].flatten(-2), last, back=True).view_as(last)
+            for name in [name for name in state if name.startswith(("keys.", "values."))]:
+                state[name] = rotate(state[name], shift, back=True)
+        return self.head(norm(x))

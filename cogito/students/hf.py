@@ -52,8 +52,8 @@ class HfStudent(Student):
 
     def write(self, book: Tensor) -> Notebook:
         notebook: Notebook = {}
-        for chunk in book.split(CHUNK, dim=1):
-            notebook = self.advance(notebook, chunk)[1]
+        for start in range(0, book.shape[1], CHUNK):
+            notebook = self.advance(notebook, book[:, start : start + CHUNK])[1]
         return notebook
 
     def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:

@@ -14,6 +14,11 @@ from cogito.specs.notebook import SHIFT
 Cache = tuple[Tensor, Tensor]  # keys and values, each (batch, heads, time, head width)
 
 PLAIN_ATTENTION_LIMIT = 1024
+NEAR_QUERIES = 128
+
+
+class Block(nn.Module):
+    """A layer that is worth compiling. It is compiled once, for every depth, design and length."""
 
 
 def norm(x: Tensor) -> Tensor:
@@ -31,18 +36,25 @@ def split_heads(x: Tensor, heads: int) -> Tensor:
 
 
 def rotation(positions: Tensor, head_width: int, slowest: float = 100.0) -> Tensor:
-    """(time, 1, head_width / 2) complex turns. Half the channels stay still, for content alone."""
+    """(time, 1, head_width / 2, 2) cosines and sines. Half the channels stay still."""
     pairs = head_width // 4
     speeds = torch.zeros(head_width // 2, dtype=torch.float64, device=positions.device)
     speeds[:pairs] = 1.5 * torch.logspace(0, -1, pairs, base=slowest, device=positions.device)
     angles = positions[:, None, None] * speeds
-    return torch.complex(angles.cos().float(), angles.sin().float())
+    return torch.stack([angles.cos(), angles.sin()], dim=-1).float()
 
 
-def rotate(x: Tensor, turn: Tensor) -> Tensor:
+def rotate(x: Tensor, turn: Tensor, back: bool = False) -> Tensor:
     """x is (batch, time, heads, head width)."""
-    pairs = torch.view_as_complex(x.float().contiguous().unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * turn).flatten(-2).to(x.dtype)
+    pairs = x.float().contiguous().unflatten(-1, (-1, 2))
+    if torch.compiler.is_compiling():  # which cannot fuse complex numbers
+        (a, b), (cos, sin) = pairs.unbind(-1), turn.unbind(-1)
+        sin = -sin if back else sin
+        turned = torch.stack([a * cos - b * sin, a * sin + b * cos], dim=-1)
+    else:
+        spin = torch.view_as_complex(turn)
+        turned = torch.view_as_real(torch.view_as_complex(pairs) * (spin.conj() if back else spin))
+    return turned.flatten(-2).to(x.dtype)
 
 
 def attend(
@@ -62,7 +74,23 @@ def attend(
     return (scores if bias is None else scores + bias.to(scores.dtype)).softmax(dim=-1) @ v
 
 
-class ShiftedEmbedding(nn.Module):
+def attend_near(q: Tensor, k: Tensor, v: Tensor, window: int) -> Tensor:
+    """Causal attention over the last `window` tokens, in time that is linear in the length."""
+    parts, end = [], k.shape[2] - q.shape[2]
+    if q.shape[2] == 1 and end < window:
+        # For one query and a few keys, sums of products beat a kernel's call for each head.
+        scores = (q * k).sum(dim=-1, keepdim=True) * q.shape[-1] ** -0.5
+        return (scores.softmax(dim=2) * v).sum(dim=2, keepdim=True)
+    for queries in q.split(NEAR_QUERIES, dim=2):
+        before = min(end, window - 1)
+        seen, end = slice(end - before, end + queries.shape[2]), end + queries.shape[2]
+        hidden = q.new_full((queries.shape[2], before + queries.shape[2]), -torch.inf)
+        bias = hidden.triu(before + 1) + hidden.tril(before - window)
+        parts.append(attend(queries, k[:, :, seen], v[:, :, seen], bias))
+    return torch.cat(parts, dim=2)
+
+
+class ShiftedEmbedding(Block):
     """A two-way one also mixes in the next tokens, so a marker's state holds the key after it."""
 
     def __init__(self, vocabulary: int, width: int, two_way: bool = False) -> None:
@@ -87,7 +115,7 @@ class ShiftedEmbedding(nn.Module):
         return mixed, x[:, time:].clone()
 
 
-class FeedForward(nn.Module):
+class FeedForward(Block):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.up, self.down = linear(width, hidden), linear(hidden, width, 0.5)
@@ -96,10 +124,10 @@ class FeedForward(nn.Module):
         return x + self.down(F.relu(self.up(norm(x))))
 
 
-class SelfAttention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+class SelfAttention(Block):
+    def __init__(self, width: int, heads: int, window: int | None = None) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.window = heads, window
         self.query, self.key, self.value = (linear(width, width) for _ in range(3))
         self.out = linear(width, width, 0.5)
         self.sharpness = nn.Parameter(torch.zeros(heads))
@@ -118,6 +146,10 @@ class SelfAttention(nn.Module):
         if past is not None:
             k, v = torch.cat([past[0], k], dim=2), torch.cat([past[1], v], dim=2)
         q = norm(split_heads(self.query(normed), self.heads))
-        q = rotate(q, turn * self.sharpness.exp()[:, None]).transpose(1, 2)
-        y = attend(q, k, v, bias, causal=bias is None)
-        return x + self.out(rotate(y.transpose(1, 2), turn.conj()).flatten(2)), (k, v)
+        q = rotate(q, turn * self.sharpness.exp()[:, None, None]).transpose(1, 2)
+        if self.window is None:
+            y = attend(q, k, v, bias, causal=bias is None)
+        else:
+            y = attend_near(q, k, v, self.window)
+            k, v = k[:, :, 1 - self.window :], v[:, :, 1 - self.window :]
+        return x + self.out(rotate(y.transpose(1, 2), turn, back=True).flatten(2)), (k, v)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from cogito.specs import notebook as options
@@ -20,12 +19,14 @@ from cogito.students.reads import Read
 from cogito.students.writer import TokensWriter, Windows, Writer, blocks
 
 # Tokens encoded at once. Apart from the notebook, this bounds the memory of writing.
-CPU_CHUNK, GPU_CHUNK = 2**12, 2**16
+CPU_CHUNK, GPU_CHUNK = 2**12, 2**15
 # The slowest turn of a position address takes about this many tokens a radian.
 ADDRESS_SCALE = 10_000.0
 
 
 class NotebookStudent(Student):
+    static = True
+
     def __init__(self, shape: Shape, **given: Any) -> None:
         super().__init__()
         spec = options.NotebookOptions(**given)
@@ -44,6 +45,8 @@ class NotebookStudent(Student):
 
     def write(self, book: Tensor) -> Notebook:
         rows, length = book.shape
+        if not length:
+            raise InputError("its notebook is written from the book, so it would not be examined.")
         windows = Windows.over(length, self.window, self.writer.stretch)
         every = range(len(windows.starts))
         group = max(1, (CPU_CHUNK if book.is_cpu else GPU_CHUNK) // (rows * windows.size))
@@ -53,7 +56,7 @@ class NotebookStudent(Student):
             which = every[first : first + group]
             tokens = windows.cut(book, which).flatten(0, 1)
             notes = self.writer(self.encoder(tokens), tokens).unflatten(0, (rows, -1))
-            places = windows.places(which, notes.shape[2])
+            places = windows.places(which, notes.shape[2], book.device)
             for name, entry in self._entries(windows.join(notes, which), places, length).items():
                 if name not in notebook:
                     total = sum(windows.fresh(index, notes.shape[2]) for index in every)
@@ -70,9 +73,8 @@ class NotebookStudent(Student):
             keys = norm(split_heads(keys, heads))
         else:
             # A label says where in the book a note was written, and a turn how far back that is.
-            places = places.to(notes.device)
             turns = rotation(places, 2 * width, ADDRESS_SCALE)[:, 0, : width // 2]
-            label = self.label(torch.view_as_real(turns).flatten(1))
+            label = self.label(turns.flatten(1))
             keys, values = norm(split_heads(keys + label, heads)), values + label
             keys = rotate(keys, rotation(places - length, width // heads, ADDRESS_SCALE))
         entries = {"keys": keys.to(values.dtype), "values": split_heads(values, heads)}

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from cogito.students.layers import linear, norm
+from cogito.students.layers import Block, linear, norm
 from cogito.students.writer import Writer
 
 
-class Questions(nn.Module):
+class Questions(Block):
     """Learned queries, one for each note and head, that attend over a window."""
 
     def __init__(self, width: int, window: int, notes: int, heads: int) -> None:

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from cogito.specs import notebook as options
 from cogito.specs.size import Shape
-from cogito.students.layers import attend, linear, norm, rotate, split_heads
+from cogito.students.layers import Block, attend, linear, norm, rotate, split_heads
 
 
-class Read(nn.Module):
+class Read(Block):
     def __init__(self, shape: Shape, spec: options.Read) -> None:
         super().__init__()
         self.heads, self.spec = shape.heads, spec

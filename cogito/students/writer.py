@@ -51,10 +51,16 @@ class Windows:
         stride, last = max((window - overlap) // step, 1) * step, max(length - window, 0)
         return cls(min(window, length), [*range(0, last, stride), last], stretch)
 
+    def _starts(self, which: range, device: torch.device) -> Tensor:
+        """Made on the device, because a copy from the host cannot be part of a CUDA graph."""
+        stride = self.starts[1] if len(self.starts) > 1 else 0
+        starts = torch.arange(which.start, which.stop, device=device) * stride
+        return starts.clamp(max=self.starts[-1])
+
     def cut(self, book: Tensor, which: range | None = None) -> Tensor:
         """(batch, windows, size): every window, or only some."""
-        starts = self.starts[which.start : which.stop] if which else self.starts
-        return torch.stack([book.narrow(1, start, self.size) for start in starts], dim=1)
+        starts = self._starts(which or range(len(self.starts)), book.device)
+        return book[:, starts[:, None] + torch.arange(self.size, device=book.device)]
 
     def fresh(self, index: int, notes: int) -> int:
         """How many of a window's notes, counted from its end, enter the notebook."""
@@ -70,11 +76,11 @@ class Windows:
         pairs = zip(which, notes.unbind(1), strict=True)
         return torch.cat([x[:, -self.fresh(i, notes.shape[2]) :] for i, x in pairs], dim=1)
 
-    def places(self, which: range, notes: int) -> Tensor:
+    def places(self, which: range, notes: int, device: torch.device) -> Tensor:
         """Where in the book each joined note stands, if a window's notes are spread evenly."""
-        middles = (torch.arange(notes, dtype=torch.float64) + 0.5) * self.size / notes
-        starts = torch.tensor(self.starts[which.start : which.stop])
-        return self.join((starts[:, None] + middles)[None], which)[0]
+        middles = torch.arange(notes, dtype=torch.float64, device=device) + 0.5
+        places = self._starts(which, device)[:, None] + middles * self.size / notes
+        return self.join(places[None], which)[0]
 
 
 def blocks(x: Tensor, size: int) -> Tensor:

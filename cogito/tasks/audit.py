@@ -6,12 +6,13 @@ from collections import defaultdict
 import numpy as np
 
 from cogito.specs.base import InputError
-from cogito.specs.gate import Level, Rules
+from cogito.specs.gate import AUDIT, Level, Rules
 from cogito.specs.results import Audit
-from cogito.tasks.streams import AUDIT, Stream
+from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
 
 AUDIT_TOKENS = 2**22
+RUNNING_TOKENS = 2**16  # each of which is a label
 FEWEST_BOOKS, MOST_BOOKS = 16, 4096
 # A shortcut sets the floor once it is this many standard errors above chance.
 CLEAR_OF_CHANCE = 3
@@ -21,7 +22,8 @@ ORACLE = ""
 def audit(level: Level, rules: Rules) -> Audit:
     stream = Stream(level.task, AUDIT, seed=0)
     task = stream.task
-    books = min(max(AUDIT_TOKENS // level.length, FEWEST_BOOKS), MOST_BOOKS)
+    tokens = RUNNING_TOKENS if task.running else AUDIT_TOKENS
+    books = min(max(tokens // level.length, FEWEST_BOOKS), MOST_BOOKS)
     marks = defaultdict(list)
     for batch in stream.blocks(books, level.length):
         _check_shapes(batch, level.length, level.vocabulary)
@@ -44,7 +46,7 @@ def audit(level: Level, rules: Rules) -> Audit:
                 floor, floor_by = float(by_book.mean()), name
 
     if _quoted(batch):
-        exact = max(exact, 1 / (level.length - batch.answers.shape[2] + 1))  # any one place
+        exact = max(exact, 1 / (batch.books.shape[1] - batch.answers.shape[2] + 1))  # any one place
 
     faults = []
     if not oracle.all():
@@ -61,7 +63,7 @@ def audit(level: Level, rules: Rules) -> Audit:
         floor=floor,
         floor_by=floor_by,
         # A shortcut that is wholly right once in n has only to learn which of n guesses holds.
-        floor_bits=max(0, task.prize_bits + math.log2(exact)) if exact else 0,
+        floor_bits=max(0, task.prize_bits + math.log2(exact)) if exact and not task.running else 0,
         pass_line=floor + rules.gap_to_close * (1 - floor),
         question_tokens=batch.questions.shape[2],
         letters=oracle[0].size,
@@ -80,6 +82,8 @@ def _quoted(batch: Batch) -> bool:
 
 
 def _check_shapes(batch: Batch, length: int, vocabulary: int) -> None:
+    if batch.positions is not None:
+        length -= batch.questions.shape[-1]
     if batch.books.ndim != 2 or batch.books.shape[1] != length:
         raise InputError(f"books must be (books, {length}), not {batch.books.shape}.")
     rows = (len(batch.books), *batch.depths.shape[1:])
@@ -89,5 +93,5 @@ def _check_shapes(batch: Batch, length: int, vocabulary: int) -> None:
             "and depths (books, questions)."
         )
     for tokens in (batch.books, batch.questions, batch.answers):
-        if not 0 <= tokens.min() <= tokens.max() < vocabulary:
+        if ((tokens < 0) | (tokens >= vocabulary)).any():
             raise InputError(f"tokens must be from 0 to {vocabulary - 1}. Raise `vocabulary`.")

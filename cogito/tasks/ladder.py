@@ -1,5 +1,6 @@
 """Load a gate, and refuse any level that its task could not set."""
 
+from difflib import get_close_matches
 from pathlib import Path
 
 from cogito.specs.base import InputError
@@ -7,7 +8,19 @@ from cogito.specs.catalog import anchored, locate
 from cogito.specs.code import Code, blame
 from cogito.specs.design import Design, load_design
 from cogito.specs.document import Document, Key, unknown
-from cogito.specs.gate import Gate, GateFile, Level, LevelFile, Recipe, TaskSpec
+from cogito.specs.gate import (
+    CANDIDATE,
+    CONTROLS,
+    FULL_ATTENTION,
+    NO_MEMORY,
+    UNCOMPRESSED,
+    Gate,
+    GateFile,
+    Level,
+    LevelFile,
+    Recipe,
+    TaskSpec,
+)
 from cogito.tasks.task import Task
 
 TASKS = {
@@ -16,6 +29,9 @@ TASKS = {
     "keyed": "cogito.tasks.keyed:Keyed",
     "chain": "cogito.tasks.chain:Chain",
     "mqar": "cogito.tasks.mqar:Mqar",
+    "sum": "cogito.tasks.state:Sum",
+    "permutations": "cogito.tasks.state:Permutations",
+    "graph": "cogito.tasks.state:Graph",
 }
 PRIZE_TOLERANCE = 0.01
 
@@ -38,7 +54,9 @@ def load_gate(text: str) -> Gate:
         if task.vocabulary > vocabulary:
             problem = f"the weights that it uses know only {vocabulary} tokens. Use the same ones."
             raise document.fault((*at, "task"), problem)
-        levels[written.name] = Level(**fields, task=spec, recipe=recipe, vocabulary=vocabulary)
+        levels[written.name] = Level(
+            **fields, task=spec, recipe=recipe, vocabulary=vocabulary, running=task.running
+        )
     if not any(level.role == "basic" for level in levels.values()):
         raise document.fault(("levels",), "give at least one level `role: basic`.")
     if len({size.name.lower() for size in file.sizes}) < len(file.sizes):
@@ -49,13 +67,25 @@ def load_gate(text: str) -> Gate:
         version=file.version,
         seeds=file.seeds,
         sizes=file.sizes,
-        controls={
-            arm: _control(document, arm, name, path.parent)
-            for arm, name in file.controls.model_dump(by_alias=True).items()
-        },
+        controls=_controls(document, file, path.parent),
         rules=file.rules,
         levels=tuple(levels.values()),
     )
+
+
+def _controls(document: Document, file: GateFile, folder: Path) -> dict[str, Design]:
+    """The three usual ones, less any that is null, and then those of the gate's own."""
+    for arm in file.controls.keys() - CONTROLS:
+        if get_close_matches(arm.lower(), (CANDIDATE, *CONTROLS), cutoff=0.75):
+            raise document.fault(("controls", arm), unknown("control", arm, CONTROLS))
+    names = {arm: name for arm, name in ({c: c for c in CONTROLS} | file.controls).items() if name}
+    for arm in (FULL_ATTENTION, NO_MEMORY, *[UNCOMPRESSED] * bool(file.rules.cost_limit)):
+        if arm not in names:
+            raise document.fault(("controls", arm), "the gate's rules need it. Name a design.")
+    rivals = [arm for arm in names if arm != NO_MEMORY]
+    if file.rules.baseline and file.rules.baseline not in rivals:
+        raise document.fault(("rules", "baseline"), unknown("control", file.rules.baseline, rivals))
+    return {arm: _control(document, arm, names[arm], folder) for arm in (*rivals, NO_MEMORY)}
 
 
 def _control(document: Document, arm: str, name: str, folder: Path) -> Design:

@@ -17,15 +17,14 @@ OFFSET_EXPONENT = -0.99
 
 class Mqar(Task):
     tokens: int = Field(default=256, ge=8, le=2**17)  # the size of the vocabulary
-    sequence: int = Field(default=64, ge=4, le=2**16)  # pairs and queries together
-    pairs: int = Field(default=4, ge=2)
+    pairs: int = Field(default=4, ge=2, le=4096)
     random_filler: bool = True
 
     @model_validator(mode="after")
     def _fits(self) -> "Mqar":
-        most = min(self.sequence // 4, self.tokens // 2 - 1)
+        most = self.tokens // 2 - 1
         if self.pairs > most:
-            raise KeyFault(("pairs",), f"at most {most} fit. Raise sequence and tokens.")
+            raise KeyFault(("pairs",), f"at most {most} fit. Raise tokens.")
         return self
 
     @property
@@ -46,22 +45,19 @@ class Mqar(Task):
 
     @property
     def shortest(self) -> int:
-        return 2 * self.pairs
+        return 4 * self.pairs
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
-        """A book longer than its pairs is padded with token 0, which is never a key."""
-
         def distinct(weights: np.ndarray) -> Tokens:
             # An exponential race is a weighted draw without replacement.
             finish = random.standard_exponential((count, len(weights))) / weights
             first = finish.argpartition(self.pairs - 1, axis=1)[:, : self.pairs]
             return np.take_along_axis(first, np.take_along_axis(finish, first, 1).argsort(1), 1)
 
-        half, asked = self.tokens // 2, self.sequence - self.shortest
+        half, asked = self.tokens // 2, length - 2 * self.pairs
         keys, values = 1 + distinct(np.ones(half - 1)), half + distinct(np.ones(self._values))
         positions = 2 * distinct(np.arange(1, asked // 2 + 1) ** OFFSET_EXPONENT)
-        books = np.zeros((count, length), dtype=np.int64)
-        books[:, : self.shortest] = np.stack([keys, values], axis=-1).reshape(count, -1)
+        books = np.stack([keys, values], axis=-1).reshape(count, -1)
         filler = self.tokens if self.random_filler else 1
         questions = random.randint(filler, size=(count, asked), dtype=np.int64)
         np.put_along_axis(questions, positions, keys, axis=1)
@@ -70,12 +66,12 @@ class Mqar(Task):
         )
 
     def oracle(self, books: Tokens, questions: Tokens) -> Tokens:
-        keys, values = books[:, 0 : self.shortest : 2], books[:, 1 : self.shortest : 2]
+        keys, values = books[:, 0::2], books[:, 1::2]
         which = (questions[:, 0, :, None] == keys[:, None]).argmax(axis=-1)
         return np.take_along_axis(values, which, axis=1)[:, None]
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
-        values = books[:, None, 1 : self.shortest : 2]
+        values = books[:, None, 1::2]
         # Earlier pairs tend to be asked earlier, so a place in the sequence hints at its value.
         in_turn = np.minimum(np.arange(questions.shape[2]) // 2, self.pairs - 1)
         return {

@@ -8,8 +8,6 @@ from cogito.specs.base import fingerprint
 from cogito.specs.gate import TaskSpec
 from cogito.tasks.task import Batch, Random, Task
 
-TRAINING, SELECTION, FINAL, AUDIT = "training", "selection", "final", "audit"
-
 BLOCK_TOKENS = 2**14
 
 
@@ -24,8 +22,11 @@ class Stream:
         random = Random(np.random.PCG64([self._entropy, length, index]))
         return self.task.generate(random, count, length)
 
-    def blocks(self, books: int, length: int) -> Iterator[Batch]:
-        """The stream's first books, in blocks that stay small however long a book is."""
+    def blocks(self, books: int, length: int, tokens: int = BLOCK_TOKENS) -> Iterator[Batch]:
+        """The stream's first books, about this many tokens at a time. They are the same books for
+        any number of tokens."""
         block = max(1, BLOCK_TOKENS // length)
-        for index, start in enumerate(range(0, books, block)):
-            yield self.batch(index, min(block, books - start), length)
+        counts = list(enumerate(min(block, books - start) for start in range(0, books, block)))
+        group = max(1, tokens // (block * length))
+        for first in range(0, len(counts), group):
+            yield Batch.join([self.batch(*x, length) for x in counts[first : first + group]])

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from cogito.specs.base import InputError
+from cogito.specs.code import blame
 from cogito.specs.design import Design
 from cogito.specs.document import unknown
 from cogito.specs.jobs import FitJob
@@ -14,9 +15,11 @@ from cogito.specs.results import Fit
 from cogito.specs.size import Shape, Size
 from cogito.students.contract import Student
 from cogito.trial.hardware import Desk
+from cogito.trial.questions import write
 
 CLOSE_ENOUGH = 0.03
 WIDTHS_TO_TRY = 6
+PROBE_TOKENS = 16
 # Parameters are counted at this vocabulary at most, so that token tables do not eat the budget.
 COUNTED_VOCABULARY = 256
 
@@ -87,4 +90,19 @@ def fit(design: Design, size: Size, vocabulary: int) -> Fit:
 
 
 def fit_job(job: FitJob, desk: Desk) -> Fit:
-    return fit(job.design, job.size, job.vocabulary)
+    fitted = fit(job.design, job.size, job.vocabulary)
+    books = torch.zeros(2, 0 if job.empty_books else PROBE_TOKENS, dtype=torch.long)
+    refusal = (
+        f"{job.design.name} cannot sit a gate {'of empty' if job.empty_books else 'with'} books"
+    )
+    try:
+        with torch.no_grad():
+            notebook = write(build(job.design, fitted.shape).eval(), books)
+        if job.empty_books and any(entry.isnan().any() for entry in notebook.values()):
+            raise InputError("its `write` gives NaN for one. Return a notebook to start from.")
+    except InputError as error:
+        raise InputError(f"{refusal}: {error}") from None
+    except Exception as error:
+        if job.empty_books:  # any other failure is an outcome, which the first trial records
+            raise InputError(f"{refusal}: its `write` fails on one, with {blame(error)}") from None
+    return fitted

@@ -1,12 +1,15 @@
 """Inspect an untrained student: integrity, wiring and cost."""
 
+from cogito.specs.gate import AUDIT
 from cogito.specs.jobs import CheckJob, Progress, WiringJob
 from cogito.specs.results import Check, Wiring
-from cogito.tasks.streams import AUDIT, Stream
+from cogito.tasks.streams import Stream
 from cogito.trial.build import build, fit, pack
 from cogito.trial.cost import cost
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
+from cogito.trial.paper import Paper
+from cogito.trial.signature import signature
 from cogito.trial.wiring import wiring
 
 
@@ -21,7 +24,8 @@ def check(job: CheckJob, desk: Desk) -> Check:
         with desk.autocast(job.precision):
             costs[length] = cost(student, student, stream, length, desk.device)
     built = wiring(student, fitted.shape, stream, max(costs), desk.device)
-    return Check(fit=fitted, faults=(), wiring=built, costs=costs)
+    signed = signature(student, Paper.of(stream.batch(0, 2, min(costs)), desk.device))
+    return Check(fit=fitted, faults=(), wiring=built, costs=costs, signature=signed)
 
 
 def wiring_job(job: WiringJob, desk: Desk) -> Wiring:

@@ -7,7 +7,8 @@ from cogito.specs.results import Cost
 from cogito.students.contract import Notebook, Student
 from cogito.tasks.streams import Stream
 from cogito.trial.meter import Meter
-from cogito.trial.questions import Paper, write
+from cogito.trial.paper import Paper
+from cogito.trial.questions import write
 
 # A run of this many tokens does not turn up in a notebook by chance.
 RUN = 32
@@ -20,14 +21,15 @@ def cost(
     """The whole cost at `length`, and the cost of each token added on the way from half of it."""
 
     def measure(tokens: int) -> tuple[int, int, int, bool]:
-        paper = Paper.of(stream.batch(0, 1, tokens), device)
+        book, asked = book_and_question(stream, tokens, device)
+        carried = carry(writer, book) if stream.task.running else None
         with Meter() as meter:
-            notebook = write(writer, paper.books)
+            notebook = write(writer, book) if carried is None else carried
             writing = meter.operations
-            reader.read(notebook, paper.forced[:1])
+            reader.read(notebook, asked)
         size = sum(entry.nbytes for entry in notebook.values())
-        verbatim = holds_book(notebook, paper.books[0])
-        return size, meter.operations - writing, meter.peak_bytes, verbatim
+        verbatim = holds_book(notebook, book[0])
+        return size, meter.operations - writing, meter.peak_bytes + size * bool(carried), verbatim
 
     size, operations, peak, verbatim = measure(length)
     # A book that cannot be halved is set against no book at all.
@@ -41,6 +43,22 @@ def cost(
         peak_bytes=peak,
         holds_book=verbatim,
     )
+
+
+def book_and_question(stream: Stream, length: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """One of each. In a running task, the tokens so far stand for the book of the last one."""
+    paper = Paper.of(stream.batch(0, 1, length), device)
+    if stream.task.running:
+        return paper.questions[:1, :-1], paper.questions[:1, -1:]
+    return paper.books, paper.forced[:1]
+
+
+def carry(student: Student, tokens: Tensor) -> Notebook:
+    """What a student carries to the next token. One that cannot advance must reread them all."""
+    notebook = write(student, tokens[:, :0])
+    if student.advances:
+        return student.advance(notebook, tokens)[1]
+    return write(student, tokens)
 
 
 def holds_book(notebook: Notebook, book: Tensor) -> bool:

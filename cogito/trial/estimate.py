@@ -6,16 +6,18 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from cogito.specs.gate import Level
+from cogito.specs.gate import AUDIT, Level
 from cogito.specs.jobs import EstimateJob, Progress
 from cogito.specs.results import Estimate
 from cogito.students.contract import Student
-from cogito.tasks.streams import AUDIT, Stream
+from cogito.tasks.streams import Stream
 from cogito.trial.build import build, fit
 from cogito.trial.hardware import Desk
 from cogito.trial.learner import Learner
+from cogito.trial.marks import mark
 from cogito.trial.meter import Meter
-from cogito.trial.questions import Paper, forced_logits, mark, write
+from cogito.trial.paper import Paper
+from cogito.trial.questions import forced_logits, write
 
 TIMED_LENGTH = 512
 # A timed batch on a CPU has at most this product of tokens and parameters.
@@ -27,7 +29,7 @@ BYTES_PER_PARAMETER = 16
 def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
     fitted = fit(job.design, job.size, job.vocabulary)
     student = build(job.design, fitted.shape).to(desk.device)
-    level = max(job.levels, key=lambda level: level.length)
+    level = max(job.levels, key=lambda level: (not level.weights_of, level.length))
     stream = Stream(level.task, AUDIT, 0)
     length = max(min(level.length, TIMED_LENGTH), stream.task.shortest)
     rows = level.recipe.rows(length)
@@ -35,15 +37,16 @@ def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
         rows = max(1, min(rows, CPU_WORK // (length * max(fitted.parameters, 1))))
     batch = stream.batch(0, rows, length)
     learner = Learner(student, stream, level.recipe, job.precision, desk)
+    paper = learner.paper(batch)
 
     def score() -> None:
         with desk.autocast(job.precision):
             mark(student, student, [batch], desk.device)
 
     with Meter() as meter:
-        learner.backward(batch)
-    training = _seconds(lambda: learner.backward(batch), desk)
-    update = _seconds(lambda: learner.optimiser.step(0), desk)
+        learner.backward(paper)
+    training = _seconds(lambda: learner.backward(paper), desk)
+    update = _seconds(learner.optimiser.step, desk)
     student.eval()
     scoring = _seconds(score, desk)
     timed = rows * _forward(student, stream, length, desk).operations

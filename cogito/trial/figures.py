@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogito.specs.results import Figures, Interval, Intervals
-from cogito.trial.questions import Marks
+from cogito.trial.marks import Marks
 
 Z = 1.96
 DEPTHS = 5
+MOST_PLACES = 1024  # in by_letter. A longer answer's neighbours are averaged.
 
 
 def interval(by_book: NDArray[np.float64]) -> Interval:
@@ -24,12 +25,15 @@ def interval(by_book: NDArray[np.float64]) -> Interval:
     return max(0, min(mean, padded.mean() - margin)), min(1, max(mean, padded.mean() + margin))
 
 
-def figures(marks: Marks, prize_bits: float) -> Figures:
+def figures(marks: Marks, prize_bits: float, running: bool = False) -> Figures:
+    """A running task's prize is for one label, and any other's for the whole answer."""
     accuracy = marks.free.mean(axis=(1, 2))
     exact = marks.free.all(axis=2).mean(axis=1)
-    letters = marks.forced.mean(axis=1).T
+    places = marks.forced.mean(axis=1).T
+    letters = [x.mean(axis=0) for x in np.array_split(places, min(len(places), MOST_PLACES))]
 
     lost = marks.losses.astype(float).sum(axis=2).mean(axis=1) / math.log(2)
+    lost /= len(places) if running else 1
     bits, margin = prize_bits - lost.mean(), Z * lost.std() / math.sqrt(max(len(lost) - 1, 1))
     low, bits, high = np.clip([bits - margin, bits, bits + margin], 0, prize_bits)
 
@@ -44,9 +48,10 @@ def figures(marks: Marks, prize_bits: float) -> Figures:
         accuracy=accuracy.mean(),
         exact=exact.mean(),
         bits=bits,
-        by_letter=tuple(letters.mean(axis=1)),
+        by_letter=tuple(letter.mean() for letter in letters),
         by_depth=tuple(band.mean() if len(band) else None for band in depths),
         by_book=tuple(accuracy.round(6)),
+        parallel=marks.rehearsed.mean() if running else None,
         intervals=Intervals(
             accuracy=interval(accuracy),
             exact=interval(exact),

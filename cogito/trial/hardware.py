@@ -1,9 +1,11 @@
 """Choose the device and the precision, and set a worker process up for them."""
 
+import contextlib
 import ctypes
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
@@ -28,6 +30,11 @@ class Desk:
             torch.cuda.synchronize(self.device)
 
 
+def out_of_memory(error: BaseException) -> bool:
+    full = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return full or "can't allocate memory" in str(error)
+
+
 def survey(job: SurveyJob, desk: Desk) -> Hardware:
     cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     choices = {"cpu": ["cpu"]} | ({"cuda": cards} if cards else {}) | {c: [c] for c in cards}
@@ -49,10 +56,10 @@ def survey(job: SurveyJob, desk: Desk) -> Hardware:
 
 
 def tune_process() -> None:
-    # Trials run side by side instead. One thread also keeps results the same for any --workers.
-    torch.set_num_threads(1)
     # Sharp attention makes many denormal numbers, on which a CPU is very slow.
     torch.set_flush_denormal(True)
+    with contextlib.suppress(OSError):  # if memory runs out, Linux ends this and not the exam
+        Path("/proc/self/oom_score_adj").write_text("1000")
     if platform.libc_ver()[0] == "glibc":
         # Keep freed tensors in the heap, or every step pays page faults to get them back.
         trim_threshold, mmap_threshold = -1, -3

@@ -11,13 +11,15 @@ import torch
 from torch import Tensor
 
 from cogito.specs.code import blame
+from cogito.specs.gate import AUDIT
 from cogito.specs.jobs import Progress, StudentJob
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
-from cogito.tasks.streams import AUDIT, Stream
+from cogito.tasks.streams import Stream
 from cogito.trial.build import build, pack
 from cogito.trial.hardware import Desk
-from cogito.trial.questions import Paper, Unsound, forced_logits, write
+from cogito.trial.paper import Paper
+from cogito.trial.questions import Unsound, logits_of, read, rehearse, write
 
 ROWS = 4
 LONGEST_BOOK = 512
@@ -62,7 +64,6 @@ class Probe:
         self.books, self.tokens = paper.books, paper.forced[::each]
         self.other_books, self.other_tokens = other.books, other.forced[::each]
         self.notebook = self.write(self.books)
-        forced_logits(self.student, _copy(self.notebook), paper)  # which checks the logits' shape
         self.logits = self.read(self.notebook, self.tokens)
 
     def write(self, books: Tensor) -> Notebook:
@@ -71,7 +72,9 @@ class Probe:
 
     def read(self, notebook: Notebook, tokens: Tensor, student: Student | None = None) -> Tensor:
         torch.manual_seed(0)
-        return (student or self.student).read(_copy(notebook), tokens.clone()).float()
+        student, notebook, tokens = student or self.student, _copy(notebook), tokens.clone()
+        logits = rehearse(student, notebook, tokens, {}) if student.training else None
+        return (read(student, notebook, tokens) if logits is None else logits).float()
 
     def changed(self, logits: Tensor, tolerance: float = TOLERANCE) -> Tensor:
         """(rows, time): where these logits differ from the first reading."""
@@ -130,7 +133,7 @@ class Probe:
         notebook, steps = _copy(self.notebook), []
         for tokens in self.tokens.split(1, dim=1):
             logits, notebook = self.student.advance(notebook, tokens.clone())
-            steps.append(logits.float())
+            steps.append(logits_of(logits, tokens).float())
         if self.changed(torch.cat(steps, dim=1), DECODING_TOLERANCE).float().mean() > 0.1:
             return "reading token by token gives other logits than reading all the tokens at once"
         return None

@@ -1,6 +1,6 @@
 """One training step."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 from torch import Tensor
@@ -12,7 +12,18 @@ from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch, Random
 from cogito.trial.hardware import Desk
 from cogito.trial.optimiser import Optimiser, hidden_matrices
-from cogito.trial.questions import Paper, forced_logits, rows, write
+from cogito.trial.paper import Paper, Splitter, rows
+from cogito.trial.questions import at_answers, forced_logits, per_question, read, rehearse, write
+from cogito.trial.replay import Replay
+
+
+def training_loss(student: Student, paper: Paper) -> Tensor:
+    notebook = write(student, paper.books)
+    copies, tokens = per_question(notebook, paper), paper.forced
+    logits = rehearse(student, copies, tokens, paper.annotations)
+    logits = at_answers(read(student, copies, tokens) if logits is None else logits, paper)
+    loss = F.cross_entropy(logits.flatten(0, 1), paper.answers.flatten())
+    return sum(student.auxiliary(paper.books, notebook).values(), loss)
 
 
 class Learner:
@@ -20,35 +31,44 @@ class Learner:
         self, student: Student, stream: Stream, recipe: Recipe, precision: str, desk: Desk
     ) -> None:
         self.student, self.precision, self.desk = student, precision, desk
-        self.noise, self.random = recipe.answer_noise, Random(0)
+        self.noise, self.random, self.split = recipe.answer_noise, Random(0), Splitter()
         probe = Paper.of(stream.batch(0, 2, stream.task.shortest), desk.device)
         student.eval()
-        matrices = hidden_matrices(
+        self.matrices = hidden_matrices(
             student, lambda: forced_logits(student, write(student, probe.books), probe)
         )
-        self.optimiser = Optimiser(student, matrices, recipe, precision)
+        self.optimiser = Optimiser(student, self.matrices, recipe, precision)
         student.train()
+        replayable = student.static and desk.device.type == "cuda"
+        self.replay: Callable[[Paper], None] | None = Replay(self._learn) if replayable else None
 
-    def backward(self, batch: Batch) -> None:
-        paper = Paper.of(batch, self.desk.device)
-        shown = replace(paper, answers=self._garbled(batch))
-        with self.desk.autocast(self.precision):
-            notebook = write(self.student, paper.books)
-            logits = forced_logits(self.student, notebook, shown)
-            loss = F.cross_entropy(logits.flatten(0, 1), paper.answers.flatten())
-            loss = sum(self.student.auxiliary(paper.books, notebook).values(), loss)
-        if loss.requires_grad:
-            loss.backward()
+    def step(self, batch: Batch, scale: float) -> None:
+        """At this share of the recipe's step sizes. The host does not wait for a GPU."""
+        self.optimiser.scale.fill_(scale)
+        (self.replay or self._learn)(self.paper(batch))
 
-    def _garbled(self, batch: Batch) -> Tensor:
-        """The answers to feed back, with some letters swapped for another book's.
+    def paper(self, batch: Batch) -> Paper:
+        """With its annotations, and some fed-back letters swapped for another book's.
 
         A student that has only seen right letters before its own is derailed by its first slip.
         """
+        device = self.desk.device
         swapped = self.random.random_sample(batch.answers.shape) < self.noise
-        answers = np.where(swapped, np.roll(batch.answers, 1, axis=0), batch.answers)
-        return rows(answers, self.desk.device)
+        shown = np.where(swapped, np.roll(batch.answers, 1, axis=0), batch.answers)
+        annotations = {name: rows(x, device) for name, x in batch.annotations.items()}
+        return Paper.of(batch, device)._replace(shown=rows(shown, device), annotations=annotations)
 
-    def step(self, batch: Batch, scale: float) -> None:
-        self.backward(batch)
-        self.optimiser.step(scale)
+    def backward(self, paper: Paper) -> None:
+        def accumulate(parts: list[Paper]) -> None:
+            self.optimiser.clear()
+            for part in parts:
+                with self.desk.autocast(self.precision):
+                    loss = training_loss(self.student, part)
+                if loss.requires_grad:
+                    (loss * (len(part.books) / len(paper.books))).backward()
+
+        self.split(accumulate, paper)
+
+    def _learn(self, paper: Paper) -> None:
+        self.backward(paper)
+        self.optimiser.step()

@@ -21,28 +21,43 @@ def tensors(tree: Any) -> list[Tensor]:
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
 
 
-class Meter(TorchDispatchMode):
-    """Products count their multiplications and additions. All else counts the elements touched,
-    so that a search by comparison is not free."""
+class Observer(TorchDispatchMode):
+    """Sees each operation that torch runs inside a `with` block."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or torch imports its compiler, which takes seconds
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        self.observe(func, args, kwargs or {}, result)
+        return result
+
+    def observe(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
+        raise NotImplementedError
+
+
+class Meter(Observer):
+    """Products count their multiplications and additions. All else counts the elements touched,
+    so that a search by comparison is not free."""
 
     def __init__(self) -> None:
         super().__init__()
         self.operations = self.peak_bytes = self._bytes = 0
         self._alive: set[int] = set()
 
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        kwargs = kwargs or {}
-        result = func(*args, **kwargs)
+    def observe(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
         op, inputs, outputs = func.overloadpacket, tensors((args, kwargs)), tensors(result)
-        if "scaled_dot_product" in op.__name__ and "backward" not in op.__name__:
-            q, k, v = args[:3]
-            self.operations += 2 * q.shape[:-1].numel() * k.shape[-2] * (k.shape[-1] + v.shape[-1])
+        if "scaled_dot_product" in op.__name__:
+            backward = "backward" in op.__name__  # which takes a gradient first, and twice the work
+            q, k, v = args[backward:][:3]
+            pairs = q.shape[:-1].numel() * k.shape[-2]
+            names = (argument.name for argument in func._schema.arguments)
+            if (dict(zip(names, args, strict=False)) | kwargs).get("is_causal"):
+                pairs //= 2
+            self.operations += 2 * (1 + backward) * pairs * (k.shape[-1] + v.shape[-1])
         elif op in flop_registry:
             self.operations += flop_registry[op](*args, **kwargs, out_val=result)
         elif not func.is_view and op not in FREE:
@@ -55,7 +70,6 @@ class Meter(TorchDispatchMode):
                 self._bytes += storage.nbytes()
                 weakref.finalize(storage, self._free, address, storage.nbytes())
         self.peak_bytes = max(self.peak_bytes, self._bytes)
-        return result
 
     def _free(self, address: int, size: int) -> None:
         self._alive.discard(address)

@@ -13,6 +13,8 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 NEWTON_SCHULZ_STEPS = 5
 MAX_GRADIENT_NORM = 1.0
 
+Moments = tuple[Tensor, Tensor, Tensor, Tensor]
+
 
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values of each of (count, rows, columns) near 1."""
@@ -49,25 +51,33 @@ class Optimiser:
     ) -> None:
         self.recipe, self.dtype = recipe, getattr(torch, precision)
         self.parameters = [p for p in model.parameters() if p.requires_grad]
+        # A tensor, so that a recorded step follows the schedule.
+        self.scale = torch.zeros((), device=next((p.device for p in self.parameters), None))
         groups = defaultdict(list)
         for matrix in matrices:
             groups[matrix.shape].append(matrix)
         self.groups = [(same, torch.zeros_like(torch.stack(same))) for same in groups.values()]
         taken = set(matrices)
-        # Each has its two moments and its count of steps.
-        self.rest = [
-            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
-            for p in self.parameters
-            if p not in taken
-        ]
+        tables = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
+        linear = {m.weight for m in model.modules() if isinstance(m, nn.Linear)}
+        decaying = tables | linear if recipe.weight_decay else set()
+        self.decaying: list[Tensor] = [p for p in self.parameters if p in decaying]
+        # By step size. Each has its two moments and its count of steps.
+        self.rest: defaultdict[float, list[Moments]] = defaultdict(list)
+        for p in (p for p in self.parameters if p not in taken):
+            step = (p in tables and recipe.table_step) or recipe.other_step
+            count = torch.zeros((), device=p.device)
+            self.rest[step].append((p, torch.zeros_like(p), torch.zeros_like(p), count))
 
     @torch.no_grad()
-    def step(self, scale: float) -> None:
-        """Apply and clear the gradients, at this share of the recipe's step sizes."""
+    def step(self) -> None:
+        """Apply and clear the gradients, at `scale` times the recipe's step sizes."""
         recipe = self.recipe
         nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM, foreach=True)
-        self._adam(recipe.other_step * scale)
-        step = recipe.matrix_step * scale
+        if self.decaying:
+            torch._foreach_mul_(self.decaying, 1 - recipe.weight_decay * self.scale)
+        for size, rest in self.rest.items():
+            self._adam(rest, size * self.scale)
         for matrices, momentum in self.groups:
             grads = torch.stack(
                 [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
@@ -75,17 +85,17 @@ class Optimiser:
             momentum.lerp_(grads, 1 - recipe.momentum)
             updates = orthogonalise(grads.lerp_(momentum, recipe.momentum).to(self.dtype))
             rows, columns = matrices[0].shape
-            torch._foreach_add_(
-                matrices,
-                updates.to(grads.dtype).unbind(),
-                alpha=-step * max(1, rows / columns) ** 0.5,
-            )
+            step = self.scale * (-recipe.matrix_step * max(1, rows / columns) ** 0.5)
+            torch._foreach_add_(matrices, (updates.to(grads.dtype) * step).contiguous().unbind())
+        self.clear()
+
+    def clear(self) -> None:
         for parameter in self.parameters:
             parameter.grad = None
 
-    def _adam(self, step: float) -> None:
+    def _adam(self, rest: list[Moments], step: Tensor) -> None:
         # The function, because the class imports torch's compiler, which takes seconds.
-        if active := [row for row in self.rest if row[0].grad is not None]:
+        if active := [row for row in rest if row[0].grad is not None]:
             parameters, means, squares, steps = map(list, zip(*active, strict=True))
             adam(
                 parameters,
@@ -96,6 +106,7 @@ class Optimiser:
                 steps,
                 fused=all(p.is_floating_point() for p in parameters),
                 has_complex=any(p.is_complex() for p in parameters),
+                capturable=step.is_cuda,
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.95,

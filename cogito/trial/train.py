@@ -5,15 +5,17 @@ import time
 
 import torch
 
+from cogito.specs.gate import SELECTION, TRAINING
 from cogito.specs.jobs import Progress, TrainJob
 from cogito.specs.results import Fit, Point, Trial, Try
 from cogito.students.contract import Student
-from cogito.tasks.streams import SELECTION, TRAINING, Stream
+from cogito.tasks.streams import Stream
 from cogito.trial.build import build, fit, pack
+from cogito.trial.fusion import fuse, repays
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
 from cogito.trial.learner import Learner
-from cogito.trial.questions import mark
+from cogito.trial.marks import batches, mark
 from cogito.trial.schedule import Schedule
 
 
@@ -65,11 +67,14 @@ def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
     schedule = Schedule(recipe, training.task.shortest, job.length, job.pass_line)
     scale = job.design.step_scale * job.size.step_scale * recipe.retry_step_scale**attempt
     learner = Learner(student, training, recipe, job.precision, desk)
+    if repays(job, desk.device):
+        fuse(student)
 
     def look(books: int, length: int) -> Point | None:
         student.eval()
         with desk.autocast(job.precision):
-            marks = mark(student, student, selection.blocks(books, length), desk.device)
+            given = batches(selection, books, length, desk.device)
+            marks = mark(student, student, given, desk.device)
         student.train()
         if marks.diverged:
             return None

@@ -12,8 +12,9 @@ from cogito.specs.results import Call, Reach, Wiring
 from cogito.specs.size import Shape
 from cogito.students.contract import Student
 from cogito.tasks.streams import Stream
+from cogito.trial.cost import book_and_question
 from cogito.trial.meter import tensors
-from cogito.trial.questions import Paper, write
+from cogito.trial.questions import write
 
 DEEPEST_MODULE = 3
 STRETCHES = 16
@@ -26,8 +27,8 @@ def wiring(
 ) -> Wiring:
     # A little over two windows, so that overlaps and a last partial window both show.
     length = max(min(2 * shape.window + 24, longest), stream.task.shortest)
-    paper = Paper.of(stream.batch(0, 1, length), device)
-    book, tokens = paper.books, paper.forced[:1]
+    book, tokens = book_and_question(stream, length, device)
+    length = book.shape[1]
     notebook = write(student, book)
     probe = Probe(student, shape.vocabulary)
     probed = min(shape.window, length) - 1

@@ -5,6 +5,8 @@ import importlib
 import os
 import pickle
 import queue
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,7 +17,8 @@ import torch
 from cogito.specs.base import InputError
 from cogito.specs.code import blame
 from cogito.specs.jobs import Failure, Job, Progress
-from cogito.trial.hardware import Desk, tune_process
+from cogito.specs.results import Outcome
+from cogito.trial.hardware import Desk, out_of_memory, tune_process
 from cogito.trial.questions import Unsound
 
 SECONDS_BETWEEN_REPORTS = 0.2
@@ -32,9 +35,8 @@ def perform(job: Job, desk: Desk) -> Any:
     except Unsound as error:
         return Failure(outcome="unsound", detail=str(error))
     except Exception as error:
-        full = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        full = full or "can't allocate memory" in str(error)
-        return Failure(outcome="out of memory" if full else "crashed", detail=blame(error))
+        outcome: Outcome = "out of memory" if out_of_memory(error) else "crashed"
+        return Failure(outcome=outcome, detail=blame(error))
 
 
 def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
@@ -48,7 +50,8 @@ def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
                 jobs.put(pickle.load(incoming))
-        os._exit(0)  # The coordinator has gone, so end even in the middle of a job.
+        # The coordinator has gone, so end at once, with any process that a student started.
+        os.killpg(os.getpid(), signal.SIGKILL)
 
     def send(message: Any) -> None:
         pickle.dump(message, outgoing)
@@ -61,7 +64,7 @@ def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
 def main() -> None:
     receive, send = _private_pipes()
     tune_process()
-    reported = 0.0
+    reported, path = 0.0, list(sys.path)
 
     def report(progress: Progress) -> None:
         nonlocal reported
@@ -70,7 +73,9 @@ def main() -> None:
             send(progress)
 
     while True:
-        job, weights, device = receive()
+        job, weights, device, threads, folder = receive()
+        torch.set_num_threads(threads)
+        sys.path[:] = [folder, *path] if folder else path
         send(Progress(phase="starting"))
         send(perform(job, Desk(torch.device(device), weights, report)))
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cogito.specs.catalog import shipped
+from cogito.specs.gate import FINAL, SELECTION, TRAINING
 from cogito.tasks.audit import audit
 from cogito.tasks.chain import Chain
 from cogito.tasks.keyed import Keyed
@@ -11,7 +12,7 @@ from cogito.tasks.ladder import load_gate
 from cogito.tasks.letters import FACT, SPACE, key_blind, matches, value_of
 from cogito.tasks.lookup import Copy, Lookup
 from cogito.tasks.mqar import Mqar
-from cogito.tasks.streams import FINAL, SELECTION, TRAINING, Stream
+from cogito.tasks.streams import Stream
 from cogito.tasks.task import Random
 from tests.kit import PLANTED, micro_gate
 

@@ -6,8 +6,9 @@ import pytest
 
 from cogito.specs.base import InputError
 from cogito.specs.catalog import shipped
+from cogito.specs.gate import FINAL
 from cogito.tasks.ladder import load_gate
-from cogito.tasks.streams import FINAL, Stream
+from cogito.tasks.streams import Stream
 from tests.kit import FIXTURES, PLANTED, micro_gate
 
 

@@ -7,9 +7,10 @@ from torch.nn import functional as F
 
 from cogito import Student
 from cogito.specs.design import load_design
+from cogito.specs.gate import FINAL
 from cogito.specs.jobs import ScoreJob
 from cogito.tasks.letters import FACT
-from cogito.tasks.streams import FINAL, Stream
+from cogito.tasks.streams import Stream
 from cogito.trial.build import build, pack
 from cogito.trial.cost import cost, holds_book
 from cogito.trial.figures import figures, interval

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from cogito.specs.design import load_design
-from cogito.specs.gate import Recipe
+from cogito.specs.gate import FINAL, Recipe
 from cogito.specs.results import Point
-from cogito.tasks.streams import FINAL, Stream
+from cogito.tasks.streams import Stream
 from cogito.trial.build import build
 from cogito.trial.optimiser import hidden_matrices, orthogonalise
 from cogito.trial.schedule import Schedule

@@ -1,0 +1,56 @@
+"""A loop's summary, drawn for a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from cogito.cli.console import hanging, table, verdict_text
+from cogito.report import units
+from cogito.report.morning import Morning, Tried
+
+ROWS = 40
+
+
+def summary(loop: Morning) -> Iterator[RenderableType]:
+    spent, limits = loop.spent, loop.limits
+    state = f"{loop.state}: {loop.reason}" if loop.reason else loop.state
+    yield Text.assemble(
+        (f"Loop {loop.id}, from {loop.start} on {loop.gate}", "bold"), f" ({state})"
+    )
+    used = f"{units.duration(spent.seconds)} of {units.duration(3600 * (limits.hours or 0))}, "
+    used += f"{spent.exams} exams" + f" of {limits.exams}" * bool(limits.exams)
+    used += f", {spent.calls} calls, {spent.tokens:,} tokens" * bool(spent.calls)
+    rows = [("Spent:", f"{used}; proposer {loop.proposer}")] * bool(loop.proposer)
+    if best := loop.best:
+        rows.append(("Best:", f"experiment {best.number}, {best.name}: {best.standing}"))
+    yield hanging(*rows, *(("Now:", line) for line in loop.doing))
+    shown = [x for x in loop.experiments[:-ROWS] if x.outcome in ("start", "new best")]
+    grid = table(">#", ">from", "change", "provisional", ">notebook", "outcome", title="Tried")
+    for column in (3, 4, 5):
+        grid.columns[column].no_wrap = True
+    for tried in (*shown, *loop.experiments[-ROWS:]):
+        grid.add_row(
+            str(tried.number),
+            str(tried.parent or ""),
+            tried.label,
+            verdict_text(tried.provisional.verdict) if tried.provisional else "",
+            units.size(tried.cost.notebook_bytes) if tried.cost else "",
+            tried.outcome or "open",
+        )
+    yield grid
+    if hidden := len(loop.experiments) - grid.row_count:
+        yield f"{hidden} earlier ones are left out. --json and `cogito report` have them all."
+    for title, lines in (("Learned", loop.learned), ("Next", loop.next)):
+        if lines:
+            yield Text(f"\n{title}", style="bold")
+            yield hanging(*(("-", line) for line in lines))
+
+
+def experiment(tried: Tried) -> Iterator[RenderableType]:
+    yield Text(f"Experiment {tried.number}, {tried.name}: {tried.outcome or 'queued'}", "bold")
+    rows = [("Change:", tried.label), ("Verdict:", tried.standing), ("Detail:", tried.detail)]
+    if seen := tried.provisional:
+        rows.append(("Scores:", ", ".join(f"{k} {v:.1%}" for k, v in seen.accuracy.items())))
+        rows += [("Finding:", f"{x.kind} on {x.level}. {x.text}") for x in seen.diagnosis]
+    yield hanging(*(row for row in rows if row[1]))

@@ -1,0 +1,46 @@
+"""Work through an exam's agenda, and store the exam as each result arrives."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from cogito.exam.dispatch import Activity, Dispatcher, run
+from cogito.exam.plan import Plan
+from cogito.exam.progress import Status, Watcher
+from cogito.exam.workers import Workers
+from cogito.specs.exam import Exam, Result, Seat
+
+# Given the exam as it stands: the seats that it wants, and whether to go on working at them.
+Agenda = Callable[[Exam], tuple[Sequence[Seat], bool]]
+
+
+class Conduct:
+    """`kept` are earlier results, which stay as they are."""
+
+    def __init__(self, plan: Plan, agenda: Agenda, kept: Sequence[Result] = ()) -> None:
+        self.plan, self.agenda, self.kept = plan, agenda, kept
+        self.exam = plan.exam
+        self.seats: Sequence[Seat] = ()
+
+    def activity(self) -> Activity[Exam]:
+        plan, began = self.plan, time.monotonic()
+        while True:
+            results, orders = plan.survey(self.seats)
+            self.exam = self.exam.model_copy(update={"results": (*self.kept, *results)})
+            wanted, going = self.agenda(self.exam)
+            if wanted != self.seats:
+                self.seats = wanted
+                continue
+            if not self.exam.verdict:
+                seconds = plan.exam.seconds + time.monotonic() - began
+                self.exam = self.exam.model_copy(update={"seconds": seconds})
+            plan.runs.save(self.exam)
+            if not (going and orders):
+                return self.exam
+            if news := (yield orders):
+                plan.note(*news)
+
+    def run(self, workers: Workers, watch: Watcher) -> Exam:
+        def show(dispatcher: Dispatcher) -> None:
+            watch(Status(self.exam, self.seats, tuple(dispatcher.running.values()), workers.size))
+
+        return run(workers, self.activity(), show)

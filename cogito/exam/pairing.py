@@ -1,0 +1,34 @@
+"""Differences in accuracy between two arms that were scored on the same books."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from cogito.specs.results import Figures, Gap
+
+# Student's t at 97.5%, for 1 to 9 degrees of freedom. Past that, a series is within 0.01.
+T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
+
+BySeed = dict[int, Figures]
+
+
+def _margin(values: list[float]) -> float:
+    if (freedom := len(values) - 1) < 1:
+        return 0
+    t = T[freedom - 1] if freedom <= len(T) else 1.96 + 2.37 / freedom + 2.82 / freedom**2
+    return t * stdev(values) / math.sqrt(len(values))
+
+
+def paired(levels: Sequence[tuple[BySeed, BySeed]]) -> Gap | None:
+    """Averaged over these levels, on the seeds that both arms have on all of them."""
+    seeds = set.intersection(*(set(arm) for pair in levels for arm in pair)) if levels else set()
+    if not seeds:
+        return None
+    gaps = [  # by level, seed and book
+        [[y - x for x, y in zip(a[s].by_book, b[s].by_book, strict=True)] for s in sorted(seeds)]
+        for a, b in levels
+    ]
+    by_seed = [fmean(map(fmean, one_seed)) for one_seed in zip(*gaps, strict=True)]
+    books = math.hypot(*(_margin([gap for seed in level for gap in seed]) for level in gaps))
+    # Seeds may differ by more than books do, and then they set the interval.
+    return Gap(mean=fmean(by_seed), margin=max(books / len(levels), _margin(by_seed)))

@@ -1,0 +1,45 @@
+"""Whatever runs jobs: processes on this machine, or a cluster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from cogito.specs.jobs import Job
+from cogito.specs.results import Hardware
+
+SILENCE_SECONDS = 900.0
+TICK_SECONDS = 0.25
+
+Echo = Callable[[str], None]  # shows a line that a worker printed
+
+
+class Workers(ABC):
+    size: int  # jobs at once
+
+    def __enter__(self) -> Self:
+        return self
+
+    @abstractmethod
+    def __exit__(self, *_: object) -> None: ...
+
+    @abstractmethod
+    def use(self, hardware: Hardware, small: bool, at_once: int | None) -> None:
+        """Run the next jobs on this hardware.
+
+        Small trials may share a GPU. If only a few can ever run at once, each gets more cores.
+        """
+
+    @abstractmethod
+    def warm(self, workers: int) -> None:
+        """Start workers now, so that they load torch while the coordinator does something else."""
+
+    @abstractmethod
+    def submit(self, key: str, job: Job, weights: bytes | None, limit: float | None) -> None:
+        """Start a job, which times out after `limit` seconds if one is given."""
+
+    @abstractmethod
+    def cancel(self, key: str) -> None: ...
+
+    @abstractmethod
+    def poll(self) -> Iterator[tuple[str, Any]]:
+        """Wait a moment, and give each job's news: its progress, its result or its failure."""

@@ -1,0 +1,1 @@
+"""Propose experiments, keep to a budget, and supervise."""

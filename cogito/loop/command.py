@@ -1,0 +1,64 @@
+"""The `command` proposer: any program that reads the brief and prints a design."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from cogito.loop import guard
+from cogito.loop.adviser import Adviser, Unavailable, redact
+from cogito.loop.brief import brief
+from cogito.loop.situation import Situation
+from cogito.loop.submission import proposal
+from cogito.specs.base import InputError
+from cogito.specs.document import Document, read_text
+from cogito.specs.loop import Proposal
+
+FENCED = re.compile(r"^```(?:ya?ml|json)?[ \t]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+class Command(Adviser):
+    name = "command"
+
+    def __init__(self, line: str, timeout: float) -> None:
+        super().__init__()
+        try:
+            self.words, self.timeout = shlex.split(line), timeout
+        except ValueError as error:
+            raise InputError(f"--command: {error}. Quote it as for a shell.") from None
+        if not (self.words and shutil.which(self.words[0])):
+            raise InputError(f"--command: there is no program {''.join(self.words[:1])!r} to run.")
+
+    def ask(self, situation: Situation, complaint: str) -> Proposal:
+        printed = redact(self._run(brief(situation) + complaint))
+        document = Document.parse([printed, *FENCED.findall(printed)][-1], "the reply")
+        if not isinstance(document.data, dict):
+            raise InputError("the reply holds no design. Print YAML, alone or in a ```yaml block.")
+        return proposal(document, Path("reply").absolute(), situation, self.name)
+
+    def _run(self, prompt: str) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            asked, answer, errors = (Path(folder, name) for name in ("brief", "reply", "errors"))
+            asked.write_text(prompt, encoding="utf-8")
+            with (
+                answer.open("wb") as output,
+                errors.open("wb") as log,
+                subprocess.Popen(
+                    [sys.executable, "-I", guard.__file__, str(asked), *self.words],
+                    stdin=subprocess.PIPE,  # leaving this block closes it, which ends the program
+                    stdout=output,
+                    stderr=log,
+                    start_new_session=True,
+                ) as process,
+            ):
+                try:
+                    status = process.wait(self.timeout)
+                except subprocess.TimeoutExpired:
+                    raise Unavailable(f"no reply in {self.timeout:g} s") from None
+            if status:
+                said = redact(errors.read_text("utf-8", errors="replace")).strip()[-300:]
+                raise Unavailable(f"it exited with status {status}. {said}")
+            return read_text(answer)

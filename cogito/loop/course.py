@@ -1,0 +1,235 @@
+"""The course of one experiment, from its cheapest test to its dearest.
+
+Each step is stored before and after it runs, so a course that is begun again goes on where it was.
+"""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from cogito.exam.conduct import Conduct
+from cogito.exam.dispatch import Activity, Unmet
+from cogito.exam.forecast import forecast
+from cogito.exam.inspection import Inspection, inspect
+from cogito.exam.plan import Plan
+from cogito.exam.settle import settled
+from cogito.exam.sitting import conclude
+from cogito.loop.lab import Lab
+from cogito.loop.ranking import advantage, gap, provisional
+from cogito.report.units import duration
+from cogito.specs.base import InputError
+from cogito.specs.exam import Exam, Request, Seat
+from cogito.specs.gate import CANDIDATE, FINAL, SELECTION
+from cogito.specs.loop import Confirmation, Ending, Experiment, Proposal
+from cogito.specs.results import Wiring
+from cogito.specs.size import SIZES
+from cogito.specs.variation import described, flat, own_code, vary
+from cogito.store.runs import new_id, now
+
+# Step sizes within this ratio of each other do not make another design.
+SAME_STEP = 1.1
+
+
+class OutOfExams(Exception):
+    pass
+
+
+class Course:
+    def __init__(self, lab: Lab, number: int) -> None:
+        self.lab, self.number = lab, number
+        self.wiring: Wiring | None = None
+
+    @property
+    def record(self) -> Experiment:
+        return self.lab.experiments[self.number - 1]
+
+    def activity(self) -> Activity[None]:
+        with suppress(OutOfExams):
+            if not self.record.outcome:
+                outcome, detail = yield from self._decide()
+                reigns = sum(experiment.reign is not None for experiment in self.lab.experiments)
+                crowned = outcome == "new best" or self.record.parent is None
+                self._note(outcome=outcome, detail=detail, reign=reigns if crowned else None)
+                self.lab.say(f"{self.number}: {outcome}. {detail}")
+            if self.record.reign is not None:
+                self._queue_controls()
+                yield from self._scale_up()
+            self._note(done=True)
+
+    def _note(self, **fields: Any) -> None:
+        self.lab.save(self.record.model_copy(update=fields))
+
+    def _decide(self) -> Activity[tuple[Ending, str]]:
+        lab, record = self.lab, self.record
+        self._reserve("gate")
+        lab.say(
+            f"{self.number}: {described(record.change) or record.design.name}. {record.hypothesis}"
+        )
+        request = self._request(record)
+        try:
+            checked = yield from inspect(request, lab.template.hardware, self._limit(request))
+        except Unmet as unmet:
+            return unmet.failure.outcome, unmet.failure.detail
+        if failure := self._screen(checked):
+            return failure
+        exam = yield from self._sit("gate", request)
+        parent = lab.exam(lab.experiments[record.parent - 1]) if record.parent else None
+        self._note(provisional=provisional(exam, parent))
+        if trouble := _trouble(exam):
+            return trouble
+        assert exam.verdict
+        told = f"Provisionally {exam.verdict.name}: {exam.verdict.reasons[0]}"
+        if record.parent is None:
+            return "start", told
+        while advantage(lab.exam(lab.best), exam, lab.best.cost, self.record.cost):
+            if lab.challenger is None:
+                lab.challenger = self.number
+                try:
+                    return (yield from self._confirm(lab.best))
+                finally:
+                    lab.challenger = None
+            best = lab.best.number
+            while lab.challenger is not None and lab.best.number == best:
+                yield {}
+        return "no better", told
+
+    def _screen(self, checked: Inspection) -> tuple[Ending, str] | None:
+        if checked.outcome != "finished":
+            return checked.outcome, checked.faults[0]
+        if not checked.signature:
+            return "unsound", checked.faults[0]
+        if checked.faults:
+            return "refused", checked.faults[0]
+        self.wiring, cost = checked.wiring, checked.costs[max(checked.costs)]
+        for other in self.lab.experiments:
+            ratio = other.design.step_scale / self.record.design.step_scale
+            if (
+                other.number != self.number
+                and other.signature
+                and other.signature.matches(checked.signature)
+                and other.cost
+                and other.cost.read_operations == cost.read_operations
+                and 1 / SAME_STEP < ratio < SAME_STEP
+            ):
+                same = "It runs the same operations from the same kind of weights as experiment"
+                return "copy", f"{same} {other.number}."
+        self._note(signature=checked.signature, cost=cost)
+        return None
+
+    def _confirm(self, best: Experiment) -> Activity[tuple[Ending, str]]:
+        drawn = self.record.confirmation
+        if not drawn or drawn.rival != best.number:
+            drawn = Confirmation(rival=best.number, stream=f"{FINAL}-{secrets.token_hex(8)}")
+            self._note(confirmation=drawn)
+        self.lab.say(f"{self.number}: seems to beat {best.number}. Confirming on hidden seeds.")
+        ours = yield from self._sit(
+            f"confirm {best.number}", self._request(self.record, drawn.stream)
+        )
+        if trouble := _trouble(ours):
+            return trouble
+        theirs = yield from self._sit(f"rival {best.number}", self._request(best, drawn.stream))
+        assert ours.verdict and theirs.verdict
+        lead, verdicts = gap(theirs, ours), (ours.verdict.name, theirs.verdict.name)
+        found = {"gap": lead, "verdict": verdicts[0], "rival_verdict": verdicts[1]}
+        self._note(confirmation=drawn.model_copy(update=found))
+        told = f"On {len(ours.request.seeds)} hidden seeds it is {verdicts[0]}, and experiment "
+        told += f"{best.number} is {verdicts[1]}"
+        # An accident of the best's is no evidence against it, unless it has never been scored.
+        if _trouble(theirs) and best.outcome in ("start", "new best") and not lead:
+            return "unconfirmed", f"{told}, with no score to compare."
+        if why := advantage(theirs, ours, best.cost, self.record.cost):
+            return "new best", f"{told}: {why}."
+        return "unconfirmed", f"{told}. Its lead of {lead or 'nothing'} is not enough."
+
+    def _queue_controls(self) -> None:
+        """The boring control: the parent with each change alone."""
+        record = self.record
+        if not record.parent or len(record.change) < 2:
+            return
+        for key in sorted(record.change.keys() & flat(record.design).keys()):
+            change = {key: record.change[key]}
+            with suppress(InputError):  # it is an option of a kind that the parent lacks
+                control = Proposal(
+                    design=vary(self.lab.experiments[record.parent - 1].design, change),
+                    parent=record.parent,
+                    hypothesis=f"{described(change)} alone explains experiment {self.number}.",
+                    refuted_if=f"It falls short of experiment {self.number}.",
+                    proposer="control",
+                )
+                self.lab.queue(control)
+
+    def _scale_up(self) -> Activity[None]:
+        """Size by size while it earns `scale up`, if that takes at most half of the time left."""
+        lab, record = self.lab, self.record
+        earned = record.confirmation or record.provisional
+        if not earned or earned.verdict != "scale up" or lab.limits.hours is None:
+            return
+        sizes = lab.template.request.sizes
+        larger = [name for name in SIZES if lab.gate.size(name).parameters > sizes[-1].parameters]
+        for count, name in enumerate(larger, 1):
+            stage, names = f"size {name}", [*(size.name for size in sizes), *larger[:count]]
+            request = self._request(record, sizes=names)
+            if stage not in self.record.exams:
+                try:
+                    planned = yield from forecast(
+                        self._blank(request), lab.journal.runs, lab.workers.size
+                    )
+                    needs = f"it needs about {duration(planned.seconds)}"
+                    obstacle = needs if planned.seconds > lab.seconds_left / 2 else ""
+                except Unmet as unmet:
+                    obstacle = str(unmet)
+                if obstacle:
+                    return self._note(larger=self.record.larger | {name: f"not run: {obstacle}"})
+            exam = yield from self._sit(stage, request)
+            assert exam.verdict
+            self._note(larger=self.record.larger | {name: exam.verdict.name})
+            if exam.verdict.name != "scale up" or lab.best.number != self.number:
+                return
+
+    def _request(
+        self, experiment: Experiment, stream: str = SELECTION, sizes: Sequence[str] = ()
+    ) -> Request:
+        file = self.lab.journal.write_design(experiment)
+        return self.lab.request(experiment.design, str(file), stream, sizes)
+
+    def _limit(self, request: Request) -> float | None:
+        proposed = own_code(request.design) not in (None, own_code(self.lab.loop.start))
+        return self.lab.code_seconds if proposed else None
+
+    def _reserve(self, stage: str) -> str:
+        if stage not in self.record.exams:
+            if self.lab.out_of_exams:
+                raise OutOfExams
+            self._note(exams=self.record.exams | {stage: new_id(10)})
+        return self.record.exams[stage]
+
+    def _blank(self, request: Request) -> Exam:
+        wiring = self.wiring if request.design == self.record.design else None
+        fields = {"request": request, "created": now(), "first_started": now(), "wiring": wiring}
+        return self.lab.template.model_copy(update=fields)
+
+    def _sit(self, stage: str, request: Request) -> Activity[Exam]:
+        """The first level alone, and then the rest until the verdict is settled."""
+        key, runs = self._reserve(stage), self.lab.journal.runs
+        exam = self._blank(request).model_copy(update={"id": key})
+        if earlier := runs.get(key):
+            if earlier.verdict:
+                return earlier
+            exam = exam.model_copy(update=earlier.model_dump(include={"first_started", "seconds"}))
+        first = [seat for seat in request.seats if seat.level == request.levels[0]]
+
+        def agenda(exam: Exam) -> tuple[list[Seat], bool]:
+            through = {result.seat for result in exam.results}.issuperset(first)
+            return request.seats if through else first, not settled(exam)
+
+        plan = Plan(exam, runs, limit=self._limit(request))
+        return conclude((yield from Conduct(plan, agenda).activity()), runs)
+
+
+def _trouble(exam: Exam) -> tuple[Ending, str] | None:
+    for result in exam.results:
+        ending = result.score or result.trial
+        if result.seat.arm == CANDIDATE and ending.outcome != "finished":
+            return ending.outcome, f"On {result.seat.level}: {ending.detail}"
+    return None

@@ -1,0 +1,103 @@
+"""What a loop's experiments share: the gate, the journal, the workers and the budget."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from cogito.exam.request import request_for
+from cogito.exam.sitting import prepare
+from cogito.exam.workers import Workers
+from cogito.loop.opening import fixed_gate
+from cogito.specs.design import Design
+from cogito.specs.exam import Exam, Request
+from cogito.specs.gate import CANDIDATE, SELECTION
+from cogito.specs.loop import Experiment, Limits, Loop, Proposal, best_of
+from cogito.store.journal import Duplicate, Journal
+
+CONFIRMING_SEEDS = 3
+
+
+class Lab:
+    journal: Journal
+
+    def __init__(
+        self,
+        loop: Loop,
+        workers: Workers,
+        device: str | None,
+        code_seconds: float,
+        say: Callable[[str], None],
+    ) -> None:
+        """Bad input stops here, before anything is written."""
+        self.loop, self.gate, self.workers = loop, fixed_gate(loop), workers
+        self.code_seconds, self.say = code_seconds, say
+        self.template = prepare(self.request(loop.start, loop.start.path), workers, device, False)
+        self.experiments: list[Experiment] = []
+        self.limits, self.deadline = Limits(), math.inf
+        self.challenger: int | None = None  # only one at a time, so the best stays put meanwhile
+
+    def request(
+        self, design: Design, file: str, stream: str = SELECTION, sizes: Sequence[str] = ()
+    ) -> Request:
+        """On the gating levels. Any stream but the selection stream has the hidden seeds."""
+        hidden = stream != SELECTION
+        gating = [level.name for level in self.gate.levels if level.gates]
+        return request_for(
+            design,
+            self.gate,
+            [file, "--gate", self.loop.gate],
+            levels=gating if len(gating) < len(self.gate.levels) else (),
+            sizes=sizes,
+            seeds=max(self.gate.seeds, CONFIRMING_SEEDS * hidden),
+            first_seed=self.loop.hidden_seed * hidden,
+            stream=stream,
+        )
+
+    def refresh(self) -> None:
+        """Take in new experiments, those of `cogito submit` included."""
+        self.experiments += self.journal.experiments(self.loop, after=len(self.experiments))
+
+    def queue(self, proposal: Proposal) -> None:
+        with suppress(Duplicate):
+            self.journal.add(self.loop, proposal)
+        self.refresh()
+
+    def save(self, experiment: Experiment) -> None:
+        self.journal.save(experiment)
+        self.experiments[experiment.number - 1] = experiment
+
+    @property
+    def best(self) -> Experiment:
+        return best_of(self.experiments)
+
+    def exam(self, experiment: Experiment, stage: str = "gate") -> Exam | None:
+        key = experiment.exams.get(stage)
+        return self.journal.runs.get(key) if key else None
+
+    @property
+    def exams_ever(self) -> int:
+        return sum(len(experiment.exams) for experiment in self.experiments)
+
+    @property
+    def out_of_exams(self) -> bool:
+        spent = self.exams_ever - self.loop.earlier_exams
+        return self.limits.exams is not None and spent >= self.limits.exams
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def disk_is_full(self) -> bool:
+        """Past the limit, the weights of this loop's beaten designs go first."""
+        runs, limit = self.journal.runs, self.limits.disk_bytes
+        if limit is None or runs.bytes_on_disk() <= limit:
+            return False
+        best = self.best
+        beaten = [x for x in self.experiments if x.done and x is not best]
+        stages = [(x, stage) for x in beaten for stage in x.exams if not stage.startswith("rival")]
+        for exam in filter(None, (self.exam(*stage) for stage in stages)):
+            for result in exam.results:
+                if result.seat.arm == CANDIDATE and result.trial.weights and not result.reused:
+                    runs.weights.path(result.trial.weights).unlink(missing_ok=True)
+        return runs.bytes_on_disk() > limit

@@ -1,0 +1,83 @@
+"""All that a proposer is shown. It holds no final score, and no seed or stream that confirms."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from cogito.specs.base import InputError, Spec
+from cogito.specs.design import Design
+from cogito.specs.gate import Gate
+from cogito.specs.loop import Experiment, Proposal, Provisional, best_of
+from cogito.specs.results import Cost
+from cogito.specs.variation import own_code
+from cogito.store.journal import Duplicate
+
+# After this many experiments with no new best, it is time for another direction.
+PLATEAU = 6
+NEEDS_LEAVE = "it holds new Python, which runs only with --allow-code."
+
+
+class Seen(Spec):
+    number: int
+    parent: int | None
+    design: Design
+    change: dict[str, Any]
+    hypothesis: str
+    outcome: str | None  # None while it waits or runs
+    detail: str
+    cost: Cost | None
+    provisional: Provisional | None
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> "Seen":
+        fields = {name: getattr(experiment, name) for name in cls.model_fields}
+        return cls(**fields | {"detail": "" if experiment.confirmation else experiment.detail})
+
+
+class Situation(Spec):
+    gate: Gate
+    history: tuple[Seen, ...]
+    best: Seen
+    stale: int  # experiments that have ended since the best was proposed
+    idea: str
+    allow_code: bool
+
+    @classmethod
+    def of(
+        cls, gate: Gate, experiments: Sequence[Experiment], idea: str, allow_code: bool
+    ) -> "Situation":
+        best = best_of(list(experiments))
+        later = takewhile(lambda experiment: experiment is not best, reversed(experiments))
+        return cls(
+            gate=gate,
+            history=tuple(map(Seen.of, experiments)),
+            best=Seen.of(best),
+            stale=sum(experiment.done for experiment in later),
+            idea=idea,
+            allow_code=allow_code,
+        )
+
+    @property
+    def plateau(self) -> bool:
+        return self.stale >= PLATEAU
+
+    def parent(self, number: int | None) -> Seen:
+        """By default, the best."""
+        if number is not None and not 1 <= number <= len(self.history):
+            raise InputError(
+                f"parent: there is no experiment {number}. Use 1 to {len(self.history)}."
+            )
+        return self.best if number is None else self.history[number - 1]
+
+    def twin(self, design: Design) -> int | None:
+        fingerprint = design.fingerprint
+        return next((x.number for x in self.history if x.design.fingerprint == fingerprint), None)
+
+    def admit(self, proposal: Proposal) -> Proposal:
+        """Refuse a duplicate, or Python that nobody has allowed."""
+        if twin := self.twin(proposal.design):
+            raise Duplicate(twin)
+        allowed = {None, *(own_code(seen.design) for seen in self.history)}
+        if own_code(proposal.design) not in allowed and not self.allow_code:
+            raise InputError(NEEDS_LEAVE)
+        return proposal

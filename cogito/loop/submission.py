@@ -1,0 +1,70 @@
+"""Turn what an agent wrote into a proposal: changes to a parent, or a whole design."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from cogito.loop.situation import Situation
+from cogito.specs.base import InputError, Prose, Spec
+from cogito.specs.catalog import locate
+from cogito.specs.design import Design, DesignFile, apply_override, resolve
+from cogito.specs.document import Document
+from cogito.specs.loop import Proposal
+from cogito.specs.variation import vary
+
+LONGEST_NOTE = 2000
+
+
+class Note(Spec):
+    """What a submission may hold beside a design's own keys."""
+
+    parent: int | None = None
+    hypothesis: Prose = Field(default="", max_length=LONGEST_NOTE)
+    refuted_if: Prose = Field(default="", max_length=LONGEST_NOTE)
+    changes: dict[str, JsonValue] | None = None
+
+
+def read(name: str, overrides: Sequence[str], note: dict[str, Any]) -> Document:
+    """A submitted file, under the command line's changes and notes."""
+    document = Document.read(locate("design", name))
+    if overrides and "changes" in document.data:
+        raise InputError(f"--set: {name} holds `changes`. Put this one among them.")
+    for override in overrides:
+        apply_override(document, override)
+    for key, value in note.items():
+        if value is not None:
+            document.set((key,), value, f"--{key.replace('_', '-')}")
+    return document
+
+
+def first_design(document: Document) -> Design:
+    if "changes" in document.data:
+        raise document.fault(("changes",), "there is no loop to change yet. Submit a design first.")
+    data = {key: value for key, value in document.data.items() if key not in Note.model_fields}
+    return resolve(document, document.build(DesignFile, data), Path(document.source))
+
+
+def proposal(document: Document, path: Path, situation: Situation, proposer: str) -> Proposal:
+    """Other files are named relative to `path`. The loop's gate is used, whatever this names."""
+    data = {key: value for key, value in document.data.items() if key != "gate"}
+    noted = {key: data.pop(key) for key in Note.model_fields if key in data}
+    # With `changes` there is no design, so any other key is a mistake.
+    note = document.build(Note, noted | (data if "changes" in noted else {}))
+    parent = situation.parent(note.parent)
+    if note.changes is None:
+        design = resolve(document, document.build(DesignFile, {"name": "unnamed"} | data), path)
+    else:
+        design = vary(parent.design, note.changes)
+    return situation.admit(
+        Proposal(
+            design=design,
+            parent=parent.number,
+            hypothesis=note.hypothesis or f"It beats experiment {parent.number}.",
+            refuted_if=note.refuted_if or "It is neither more accurate nor cheaper.",
+            proposer=proposer,
+            named="name" in data
+            and all(seen.design.name != design.name for seen in situation.history),
+        )
+    )

@@ -1,0 +1,115 @@
+"""A research loop, and the record of each of its experiments."""
+
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, Field
+
+from cogito.specs.base import Prose, Spec
+from cogito.specs.design import Design
+from cogito.specs.exam import VerdictName
+from cogito.specs.results import Cost, Gap, Outcome, Signature
+
+Ending = Outcome | Literal["start", "new best", "unconfirmed", "no better", "copy", "refused"]
+# An experiment that ends like this has taught nothing, and several in a row call for a pause.
+FAILURES = (
+    "diverged",
+    "unsound",
+    "crashed",
+    "timed out",
+    "out of memory",
+    "worker lost",
+    "refused",
+)
+
+
+class Proposal(Spec):
+    design: Design
+    parent: int | None  # None for the start
+    hypothesis: Prose
+    refuted_if: Prose
+    proposer: str
+    fallback: Prose = ""  # why the proposer that was asked for gave nothing
+    named: bool = False  # it keeps its design's name, and is not named for its number
+
+
+class Observation(Spec):
+    kind: str
+    level: str
+    text: str
+
+
+class Provisional(Spec):
+    """An exam on the selection stream. This is all that a proposer learns of any score."""
+
+    verdict: VerdictName
+    reasons: tuple[str, ...]
+    accuracy: dict[str, float]  # by gating level, up to the first that it failed
+    failed: str | None  # that level
+    progress: float  # the mean share of the gap from floor to 100% that it closed, on all of them
+    diagnosis: tuple[Observation, ...]
+    against_parent: Gap | None = None
+
+
+class Confirmation(Spec):
+    """A challenger and the best, on seeds and books that no proposer has seen."""
+
+    rival: int
+    stream: str
+    verdict: VerdictName | None = None
+    rival_verdict: VerdictName | None = None
+    gap: Gap | None = None
+
+
+class Experiment(Proposal):
+    loop: str
+    number: int
+    created: AwareDatetime
+    change: dict[str, Any]
+    exams: dict[str, str] = Field(default_factory=dict)  # ids by stage, kept before each is sat
+    signature: Signature | None = None
+    cost: Cost | None = None
+    provisional: Provisional | None = None
+    confirmation: Confirmation | None = None
+    outcome: Ending | None = None
+    detail: str = ""
+    reign: int | None = None  # 0 for the start, 1 for the first new best, and so on
+    larger: dict[str, str] = Field(default_factory=dict)  # by size: its verdict, or why it has none
+    done: bool = False
+
+
+class Limits(Spec):
+    hours: float | None = None
+    exams: int | None = None
+    disk_bytes: int | None = None
+    calls: int | None = None  # to a language model or an agent
+    tokens: int | None = None
+
+
+class Spent(Spec):
+    seconds: float = 0
+    exams: int = 0
+    calls: int = 0
+    tokens: int = 0
+
+
+class Loop(Spec):
+    id: str
+    created: AwareDatetime
+    updated: AwareDatetime
+    start: Design
+    gate: str  # a shipped name, or a path
+    gate_name: str
+    gate_fingerprint: str
+    hidden_seed: int  # the first of those that confirm
+    proposer: str = ""
+    limits: Limits = Limits.model_construct()
+    spent: Spent = Spent.model_construct()
+    earlier_exams: int = 0  # which were counted against earlier limits
+    state: Literal["running", "stopped", "ended"] = "ended"
+    reason: str = ""
+    doing: tuple[str, ...] = ()
+
+
+def best_of(experiments: list[Experiment]) -> Experiment:
+    """The start, until another is confirmed."""
+    return max(experiments, key=lambda experiment: experiment.reign or 0)

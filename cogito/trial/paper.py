@@ -1,0 +1,73 @@
+"""A batch on a device, and the splitting of one that does not fit there."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from cogito.tasks.task import Batch, Tokens
+from cogito.trial.hardware import out_of_memory
+
+T = TypeVar("T")
+
+
+def rows(tokens: Tokens, device: torch.device) -> Tensor:
+    host = torch.tensor(tokens, dtype=torch.long).flatten(0, -2)
+    # From pinned memory the copy is queued, so the host goes on to make the next batch.
+    return (host.pin_memory() if device.type == "cuda" else host).to(device, non_blocking=True)
+
+
+class Paper(NamedTuple):
+    """A row for each question. Only training gives it annotations, or wrong letters to show."""
+
+    books: Tensor  # (books, length)
+    questions: Tensor  # (rows, tokens)
+    answers: Tensor  # (rows, letters)
+    shown: Tensor  # the answers, as they are fed back
+    positions: Tensor | None  # (rows, letters)
+    annotations: dict[str, Tensor]
+
+    @classmethod
+    def of(cls, batch: Batch, device: torch.device) -> "Paper":
+        books, questions, answers = (
+            rows(x, device) for x in (batch.books, batch.questions, batch.answers)
+        )
+        positions = None if batch.positions is None else rows(batch.positions, device)
+        return cls(books, questions, answers, answers, positions, {})
+
+    @property
+    def forced(self) -> Tensor:
+        """What a student reads when it is given the earlier letters."""
+        if self.positions is not None:
+            return self.questions
+        return torch.cat([self.questions, self.shown[:, :-1]], dim=1)
+
+    def parts(self, pieces: int) -> list["Paper"]:
+        count = len(self.books)
+
+        def part(start: int, stop: int) -> Paper:
+            return tree_map_only(
+                Tensor, lambda x: x[start * len(x) // count : stop * len(x) // count], self
+            )
+
+        edges = sorted({count * n // pieces for n in range(pieces + 1)})
+        return [self] if pieces == 1 else [part(*span) for span in pairwise(edges)]
+
+
+class Splitter:
+    """Halves the pieces of a paper until the work fits, and keeps to that size afterwards."""
+
+    def __init__(self) -> None:
+        self.pieces = 1
+
+    def __call__(self, work: Callable[[list[Paper]], T], paper: Paper) -> T:
+        while True:
+            try:
+                return work(paper.parts(self.pieces))
+            except RuntimeError as error:
+                if not out_of_memory(error) or self.pieces >= len(paper.books):
+                    raise
+            self.pieces *= 2

@@ -1,0 +1,83 @@
+"""Time cogito against the same students run plainly. Run it with nothing else running."""
+
+import argparse
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+
+from benchmarks import commands
+from benchmarks.students import Case, Machine, decoding
+from benchmarks.timing import Row
+from cogito.cli.console import emit, say, table
+from cogito.specs.catalog import shipped
+from cogito.specs.design import load_design
+
+# The rows and length of a small and a large input, by gate.
+STEPS = {"quick": ((16, 128), (8, 512)), "state": ((128, 8), (64, 32))}
+SCORING = {"quick": ((8, 128), (16, 512)), "state": ((32, 32), (64, 128))}
+LONG = (2**12, 2**15)
+# For a student that is quadratic in the length, or that goes token by token.
+SHORTER = (2**9, 2**12)
+FUSED = ("cells", "full-attention")
+GROUPS = ("step", "compiled", "scoring", "long", "token", "command", "mqar", "quick")
+
+
+def groups(
+    machine: Machine, designs: list[str], peer: float | None
+) -> dict[str, Callable[[], Iterable[Row]]]:
+    cases, device = [Case(machine, name) for name in designs], machine.desk.device.type
+
+    def long() -> Iterator[Row]:
+        for case in cases:
+            windowed = load_design(case.design).student.name == "NotebookStudent"
+            lengths = LONG if windowed else SHORTER
+            yield from map(case.long_book, lengths if case.gate.name == "quick" else SHORTER[:1])
+
+    return {
+        "step": lambda: (c.step(*shape) for c in cases for shape in STEPS[c.gate.name]),
+        "compiled": lambda: (
+            case.step(*shape, fused=True)
+            for case in cases
+            if case.design in FUSED
+            for shape in STEPS[case.gate.name]
+        ),
+        "scoring": lambda: (c.scoring(*shape) for c in cases for shape in SCORING[c.gate.name]),
+        "long": long,
+        "token": lambda: (
+            r for x in ((1, 128), (32, 128), (32, 2048)) for r in decoding(machine, *x)
+        ),
+        "command": commands.queries,
+        "mqar": lambda: [commands.mqar(device, peer)],
+        "quick": lambda: [commands.quick(device)],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--only", action="append", choices=GROUPS, help="repeatable")
+    parser.add_argument("--design", action="append", choices=shipped("design"), help="repeatable")
+    parser.add_argument("--device", help="cpu, cuda or cuda:N")
+    parser.add_argument("--peer-seconds", type=float, help="zoology's basic example, timed here")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    asked = parser.parse_args()
+    machine, rows = Machine(asked.device), list[Row]()
+    every = groups(machine, asked.design or list(shipped("design")), asked.peer_seconds)
+    for name in asked.only or GROUPS:
+        for row in every[name]():
+            say(f"{row.group}, {row.subject}, {row.case}: {row.seconds:.3g} s {row.note}")
+            rows.append(row)
+    hardware = machine.hardware
+    title = f"{hardware.name}, {hardware.precision}: {machine.rate / 1e9:.0f} GFLOP/s for a worker"
+    headings = ("what", "of", "input", ">ms", ">sooner", "than", ">of rate", "note")
+    grid = table(*headings, title=title)
+    for row in rows:
+        ratio = (f"{row.ratio:.2f}x", row.against) if row.ratio else ("", "")
+        share = f"{row.rate_share:.0%}" if row.rate_share else ""
+        grid.add_row(
+            row.group, row.subject, row.case, f"{1000 * row.seconds:,.1f}", *ratio, share, row.note
+        )
+    found = [asdict(row) | {"ratio": row.ratio} for row in rows]
+    emit({"hardware": hardware, "matrix_rate": machine.rate, "rows": found}, asked.json, grid)
+
+
+if __name__ == "__main__":
+    main()

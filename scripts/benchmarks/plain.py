@@ -1,0 +1,56 @@
+"""The baseline: the same student in float32, eager, with the library's attention and optimisers."""
+
+import ctypes
+import platform
+
+import torch
+from torch import Tensor
+
+from cogito.specs.gate import Recipe
+from cogito.students.contract import Student
+from cogito.tasks.task import Batch
+from cogito.trial.learner import Learner, training_loss
+from cogito.trial.optimiser import MAX_GRADIENT_NORM
+from cogito.trial.paper import Paper
+from cogito.trial.questions import forced_logits, per_question
+
+
+def untune_process() -> None:
+    """Undo `tune_process`, to the highest thresholds that glibc would reach by itself."""
+    torch.set_flush_denormal(False)
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(-1, 2**26)
+
+
+class PlainLearner:
+    """It takes a fast learner's student, split of parameters and papers, and nothing else."""
+
+    def __init__(self, learner: Learner, recipe: Recipe, scale: float) -> None:
+        self.learner, matrices = learner, set(learner.matrices)
+        rest = [p for p in learner.student.parameters() if p not in matrices]
+        self.optimisers = [
+            torch.optim.Muon(learner.matrices, scale * recipe.matrix_step, 0, recipe.momentum),
+            torch.optim.AdamW(rest, scale * recipe.other_step, (0.9, 0.95), weight_decay=0),
+        ]
+
+    def backward(self, batch: Batch) -> None:
+        self.learner.student.zero_grad()
+        with self.learner.desk.autocast(self.learner.precision):
+            loss = training_loss(self.learner.student, self.learner.paper(batch))
+        loss.backward()
+
+    def step(self, batch: Batch) -> None:
+        self.backward(batch)
+        torch.nn.utils.clip_grad_norm_(self.learner.student.parameters(), MAX_GRADIENT_NORM)
+        for optimiser in self.optimisers:
+            optimiser.step()
+
+
+@torch.no_grad()
+def score(student: Student, paper: Paper) -> Tensor:
+    """Read the question and the whole answer so far again for each letter."""
+    notebook, text = student.write(paper.books), paper.questions
+    copies = per_question(notebook, paper)
+    for _ in range(paper.answers.shape[1] if paper.positions is None else 0):
+        text = torch.cat([text, student.read(copies, text)[:, -1:].argmax(dim=-1)], dim=1)
+    return forced_logits(student, notebook, paper).argmax(dim=-1)

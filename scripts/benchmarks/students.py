@@ -1,0 +1,177 @@
+"""Training steps, scoring, long books and decoding, each against its plain form."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+from unittest.mock import patch
+
+import torch
+
+from benchmarks import plain
+from benchmarks.timing import Row, race
+from cogito.specs.base import length_label
+from cogito.specs.design import load_design
+from cogito.specs.gate import Gate
+from cogito.specs.jobs import SurveyJob
+from cogito.students import hf, ict, notebook
+from cogito.students.contract import Student
+from cogito.tasks.ladder import load_gate
+from cogito.tasks.streams import Stream
+from cogito.tasks.task import Batch
+from cogito.trial.build import build, fit
+from cogito.trial.cost import carry
+from cogito.trial.fusion import fuse
+from cogito.trial.hardware import Desk, survey, tune_process
+from cogito.trial.learner import Learner
+from cogito.trial.marks import mark
+from cogito.trial.meter import Meter
+from cogito.trial.paper import Paper
+
+LEVELS = {"quick": "lookup", "state": "mod37"}
+# Small enough that the weights stay as they started, however many steps are timed.
+SCALE = 0.01
+
+gate_named = cache(load_gate)
+
+
+class Machine:
+    def __init__(self, device: str | None) -> None:
+        torch.set_num_threads(1)
+        self.hardware = survey(SurveyJob(device=device), Desk(torch.device("cpu")))
+        self.desk = Desk(torch.device(self.hardware.devices[0]))
+        self.precision = self.hardware.precision
+
+    @cached_property
+    def rate(self) -> float:
+        """Operations a second in a large matrix product, on one core or one card."""
+        side = 1024 if self.desk.device.type == "cpu" else 8192
+        x = torch.randn(side, side, device=self.desk.device, dtype=getattr(torch, self.precision))
+        return 2 * side**3 / race(lambda: x @ x, wait=self.desk.wait)[0]
+
+    def race(self, *works: Any, warm: int = 1) -> list[float]:
+        """The first work is cogito's, and the rest are plain."""
+
+        def between(index: int) -> None:
+            plain.untune_process() if index else tune_process()
+
+        return race(*works, warm=warm, wait=self.desk.wait, between=between)
+
+
+@dataclass(frozen=True)
+class Case:
+    machine: Machine
+    design: str
+    size: str | None = None  # by default the gate's
+
+    @cached_property
+    def gate(self) -> Gate:
+        return gate_named(load_design(self.design).gate)
+
+    @cached_property
+    def stream(self) -> Stream:
+        return Stream(self.gate.level(LEVELS[self.gate.name]).task, "bench", 0)
+
+    @cached_property
+    def shape(self) -> Any:
+        size = self.gate.size(self.size or self.gate.sizes[0].name)
+        return fit(load_design(self.design), size, self.stream.task.vocabulary).shape
+
+    def student(self) -> Student:
+        return build(load_design(self.design), self.shape).to(self.machine.desk.device)
+
+    def learner(self, precision: str) -> Learner:
+        recipe = self.gate.levels[0].recipe
+        return Learner(self.student(), self.stream, recipe, precision, self.machine.desk)
+
+    def label(self, rows: int, length: int) -> str:
+        return f"{self.size or self.gate.sizes[0].name}, {rows} x {length_label(length)}"
+
+    def step(self, rows: int, length: int, fused: bool = False, eager: str = "float32") -> Row:
+        """`eager` is the baseline's precision."""
+        machine, batch = self.machine, self.stream.batch(0, rows, length)
+        fast = self.learner(machine.precision)
+        slow = plain.PlainLearner(self.learner(eager), self.gate.levels[0].recipe, SCALE)
+        with Meter() as meter:
+            fast.backward(fast.paper(batch))
+            fast.optimiser.step()
+        if fused:
+            fuse(fast.student)
+        ours, theirs = machine.race(
+            lambda: fast.step(batch, SCALE),
+            lambda: slow.step(batch),
+            warm=1 if machine.desk.device.type == "cpu" else 4,
+        )
+        group = "compiled step" if fused else "step"
+        share = meter.operations / ours / machine.rate
+        against = "plain" if eager == "float32" else f"eager {eager}"
+        return Row(group, self.design, self.label(rows, length), ours, theirs, against, share)
+
+    def _mark(self, student: Student, batch: Batch) -> None:
+        with self.machine.desk.autocast(self.machine.precision):
+            mark(student, student, [batch], self.machine.desk.device)
+
+    def scoring(self, rows: int, length: int) -> Row:
+        machine, student = self.machine, self.student().eval()
+        batch = self.stream.batch(0, rows, length)
+        paper = Paper.of(batch, machine.desk.device)
+        ours, theirs = machine.race(
+            lambda: self._mark(student, batch), lambda: plain.score(student, paper), warm=0
+        )
+        with Meter() as meter:
+            self._mark(student, batch)
+        share = meter.operations / ours / machine.rate
+        return Row("scoring", self.design, self.label(rows, length), ours, theirs, rate_share=share)
+
+    @torch.no_grad()
+    def long_book(self, length: int) -> Row:
+        """One book and one question. The baseline writes the book all at once."""
+        machine, student = self.machine, self.student().eval()
+        paper = Paper.of(self.stream.batch(0, 1, length), machine.desk.device)
+
+        def answer(precision: str = machine.precision) -> None:
+            with machine.desk.autocast(precision):
+                student.read(student.write(paper.books), paper.forced)
+
+        def at_once() -> None:
+            with (
+                patch.multiple(notebook, CPU_CHUNK=2**62, GPU_CHUNK=2**62),
+                patch.object(hf, "CHUNK", 2**62),
+                patch.object(ict, "CHUNK", 2**62),
+            ):
+                answer("float32")
+
+        ours, theirs = machine.race(answer, at_once, warm=int(machine.desk.device.type != "cpu"))
+        with Meter() as meter:
+            answer()
+        share, note = meter.operations / ours / machine.rate, f"{meter.peak_bytes / 1e6:.0f} MB"
+        return Row(
+            "long book", self.design, self.label(1, length), ours, theirs, "plain", share, note
+        )
+
+
+@torch.no_grad()
+def decoding(machine: Machine, rows: int, seen: int, fed: int = 16) -> Iterator[Row]:
+    """The time for each token of a running task, with a cache of `seen` tokens behind it."""
+    case = Case(machine, "ict-dense")
+    tokens = Paper.of(case.stream.batch(0, rows, seen + fed), machine.desk.device).questions
+    arms = {"full-attention": 1, "written-state": 1, "ict-dense": 1, "ict-sparse": 2}
+
+    def feeder(name: str, block: int) -> Any:
+        design = load_design(name)
+        shape = fit(design, case.gate.sizes[0], case.stream.task.vocabulary).shape
+        student = build(design, shape).to(machine.desk.device).eval()
+        start = carry(student, tokens[:, :seen])
+
+        def feed() -> None:
+            state = start
+            for part in tokens[:, seen:].split(block, dim=1):
+                state = student.advance(state, part)[1]
+
+        return feed
+
+    tune_process()
+    times = race(*(feeder(*arm) for arm in arms.items()), wait=machine.desk.wait)
+    for name, seconds in list(zip(arms, times, strict=True))[1:]:
+        label = f"{rows} rows, after {length_label(seen)}"
+        yield Row("a token", name, label, seconds / fed, times[0] / fed, "full-attention")
