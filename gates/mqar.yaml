@@ -36,7 +36,7 @@ levels:
     length: 64
     prize_bits: 27.93
     books: 1000
-    recipe: {start_length: 32}
+    recipe: {start_length: 16}
 
   - name: pairs-4
     description: "From its paper: 4 pairs in 64 tokens, from a vocabulary of 8,192."

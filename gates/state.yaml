@@ -19,12 +19,12 @@ recipe:
   batch_tokens: 1024
   min_batch: 32
   max_batch: 512
-  matrix_step: 0.02
-  other_step: 0.02
-  table_step: 0.1
-  momentum: 0.7
-  weight_decay: 0.003
-  decay: 0.4
+  matrix_step: 0.03
+  other_step: 0.03
+  table_step: 0.05
+  momentum: 0.8
+  weight_decay: 0.002
+  decay: 0.7
   start_length: 2
   length_spread: 0
   grow_at: 0.7
@@ -40,7 +40,7 @@ levels:
     options: {modulus: 7}
     length: 8
     prize_bits: 2.81
-    recipe: {steps: 600}
+    recipe: {steps: 500}
   - {name: mod7-x4, role: gating, task: sum, options: {modulus: 7}, length: 32,
      prize_bits: 2.81, books: 256, weights_of: mod7}
   - {name: mod7-x16, role: gating, task: sum, options: {modulus: 7}, length: 128,
@@ -54,7 +54,7 @@ levels:
     options: {modulus: 37}
     length: 8
     prize_bits: 5.21
-    recipe: {steps: 1200}
+    recipe: {steps: 600}
   - {name: mod37-x4, role: gating, task: sum, options: {modulus: 37}, length: 32,
      prize_bits: 5.21, books: 256, weights_of: mod37}
   - {name: mod37-x16, role: gating, task: sum, options: {modulus: 37}, length: 128,
@@ -68,7 +68,7 @@ levels:
     options: {items: 5}
     length: 8
     prize_bits: 6.91
-    recipe: {steps: 1500}
+    recipe: {steps: 1200}
   - {name: s5-x4, role: gating, task: permutations, options: {items: 5}, length: 32,
      prize_bits: 6.91, books: 256, weights_of: s5}
   - {name: s5-x16, role: gating, task: permutations, options: {items: 5}, length: 128,
@@ -83,7 +83,7 @@ levels:
     options: {modulus: 97}
     length: 8
     prize_bits: 6.6
-    recipe: {steps: 1500}
+    recipe: {steps: 1000}
   - {name: mod97-x4, role: reported, task: sum, options: {modulus: 97}, length: 32,
      prize_bits: 6.6, books: 256, weights_of: mod97}
   - {name: mod97-x16, role: reported, task: sum, options: {modulus: 97}, length: 128,
@@ -98,7 +98,7 @@ levels:
     options: {nodes: 32, edges: 4}
     length: 8
     prize_bits: 5
-    recipe: {steps: 600}
+    recipe: {steps: 400}
   - {name: graph-x4, role: reported, task: graph, options: {nodes: 32, edges: 4}, length: 32,
      prize_bits: 5, books: 256, weights_of: graph}
   - {name: graph-x16, role: reported, task: graph, options: {nodes: 32, edges: 4}, length: 128,

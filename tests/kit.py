@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -81,7 +82,7 @@ def train_job(design, gate=MICRO, level="copy", pass_line=0.75, seed=0, **recipe
     )
 
 
-def made_figures(accuracy, by_letter=None, by_depth=None, bits=None, by_book=None):
+def made_figures(accuracy, by_letter=None, by_depth=None, bits=None, by_book=None, **more):
     by_letter, by_depth = by_letter or [accuracy] * 32, by_depth or [accuracy] * 5
     bits = 64 * max(0, accuracy - 0.25) / 0.75 if bits is None else bits
 
@@ -89,6 +90,7 @@ def made_figures(accuracy, by_letter=None, by_depth=None, bits=None, by_book=Non
         return value - 0.02, value + 0.02
 
     return Figures(
+        **more,
         accuracy=accuracy,
         exact=accuracy**8,
         bits=bits,
@@ -117,7 +119,13 @@ def made_cost(length, size, operations, **changes):
     return Cost(**fields | changes)
 
 
-RATES = {"candidate": 20, "full-attention": 400, "uncompressed": 100, "no-memory": 0}
+RATES = {
+    "candidate": 20,
+    "written-state": 1,
+    "full-attention": 400,
+    "uncompressed": 100,
+    "no-memory": 0,
+}
 
 
 @cache
@@ -211,3 +219,27 @@ def store(runs, *exams):
                         seen.add(key)
                         session.add(work_row(key, exam.created, key, value))
             save_exam(session, exam)
+
+
+def descendants(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [child for path in lists for child in _proc(path).split()]
+    return children + [below for child in children for below in descendants(child)]
+
+
+def alive(pids, patience=20):
+    """Those that are still running, once they have had time to end."""
+    deadline = time.monotonic() + patience
+    while True:
+        states = {pid: _proc(Path(f"/proc/{pid}/stat")) for pid in pids}
+        left = [pid for pid, state in states.items() if state and ") Z " not in state]
+        if not left or time.monotonic() > deadline:
+            return left
+        time.sleep(0.05)
+
+
+def _proc(path):
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

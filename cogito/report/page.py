@@ -14,7 +14,7 @@ from cogito.specs.base import length_label
 BOARD_ROWS = 25
 
 
-def page(exam: ExamReport, board: Board, loop: Morning | None = None) -> str:
+def page(exam: ExamReport, board: Board, night: Morning | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("cogito.report", "."),
         autoescape=True,
@@ -49,7 +49,7 @@ def page(exam: ExamReport, board: Board, loop: Morning | None = None) -> str:
     return environment.get_template("page.html").render(
         exam=exam,
         board=board,
-        loop=loop,
+        night=night,
         board_rows=BOARD_ROWS,
         arms=exam.arms,
         colours=charts.colours(exam),

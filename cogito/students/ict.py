@@ -26,14 +26,14 @@ DEEP = 8
 CHUNK = 1024
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(linear(inputs, hidden), nn.GELU(), linear(hidden, outputs, 0.5))
-
-
 class GenMlp(Block):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(mlp(width, EXPANSION * width, width) for _ in range(2))
+        hidden = EXPANSION * width
+        self.layers = nn.ModuleList(
+            nn.Sequential(linear(width, hidden), nn.GELU(), linear(hidden, width, 0.5))
+            for _ in range(2)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         x = norm(x)
@@ -43,12 +43,15 @@ class GenMlp(Block):
 
 
 class Fuse(Block):
+    """Its MLP is gated, because a move acts on a state by a product."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.mlp = mlp(2 * width, 2 * width, width)
+        self.up, self.down = linear(2 * width, 4 * width), linear(2 * width, width, 0.5)
 
     def forward(self, x: Tensor, intent: Tensor) -> Tensor:
-        return x + intent + self.mlp(torch.cat([norm(x), intent.expand_as(x)], dim=-1))
+        gate, value = self.up(torch.cat([norm(x), intent.expand_as(x)], dim=-1)).chunk(2, dim=-1)
+        return x + intent + self.down(F.gelu(gate) * value)
 
 
 class ImplicitChain(Student):

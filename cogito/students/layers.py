@@ -145,8 +145,8 @@ class SelfAttention(Block):
         k, v = self.entries(normed, turn)
         if past is not None:
             k, v = torch.cat([past[0], k], dim=2), torch.cat([past[1], v], dim=2)
-        q = norm(split_heads(self.query(normed), self.heads))
-        q = rotate(q, turn * self.sharpness.exp()[:, None, None]).transpose(1, 2)
+        q = norm(split_heads(self.query(normed), self.heads)) * self.sharpness.exp()[:, None]
+        q = rotate(q, turn).transpose(1, 2)
         if self.window is None:
             y = attend(q, k, v, bias, causal=bias is None)
         else:

@@ -25,7 +25,8 @@ class Questions(Block):
         queries = norm(self.queries) * (self.sharpness.exp() * head_width**-0.5)
         # The queries are the same for every window, so they take the key projection instead.
         probes = (queries @ self.key.weight.view(heads, head_width, -1)).flatten(0, 1)
-        return (probes @ placed.mT).unflatten(1, (heads, notes)).softmax(dim=-1), placed
+        scores = probes.expand(len(placed), -1, -1) @ placed.mT
+        return scores.unflatten(1, (heads, notes)).softmax(dim=-1), placed
 
 
 class NotesWriter(Writer):

@@ -1,5 +1,6 @@
 """Compile a student's blocks, where the training is long enough to repay it."""
 
+import math
 import os
 import shutil
 from collections.abc import Callable
@@ -11,9 +12,10 @@ from torch import nn
 from cogito.specs.jobs import TrainJob
 from cogito.students.layers import Block
 
-# The least work that repays compiling: steps x tokens x parameters, by device and precision.
-WORTH_IT = {("cpu", "float32"): 5e12, ("cpu", "bfloat16"): 1e12}
-ON_A_GPU = 5e12
+# The least work that repays compiling, as steps x tokens x parameters. In float32 on a CPU the
+# compiled blocks are slower than the library's kernels.
+WORTH_IT = {("cpu", "float32"): math.inf, ("cpu", "bfloat16"): 2e12}
+ON_A_GPU = 5e13
 # A block is compiled again for each way that it is called, such as with a cache and without.
 VARIANTS = 32
 

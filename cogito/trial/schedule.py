@@ -7,6 +7,8 @@ from cogito.specs.results import Point
 
 # A loss is still falling if the last stretch of checks beats the one before by this share.
 FALLING = 0.02
+# Books are full by the start of the decay, or by this share of the steps if that is later.
+GROWN_BY = 0.6
 TURNS = (0, 4 / 7, 2 / 7, 6 / 7, 1 / 7, 5 / 7, 3 / 7, 1)
 
 
@@ -44,9 +46,10 @@ class Schedule:
     def tick(self) -> bool:
         """Count a step. Is a look at the selection stream due?"""
         self.step += 1
-        # An arm that never earns longer books gets them anyway, in good time for the decay.
+        # An arm that never earns longer books gets them anyway, in good time for the end.
         doublings = len(self.lengths) - 1
-        while self._growing and self.step >= self.decay_from * (2 + self.stage / doublings) / 3:
+        deadline = max(self.decay_from, GROWN_BY * self.end)
+        while self._growing and self.step >= deadline * (2 + self.stage / doublings) / 3:
             self.stage += 1
         due = self.step % self.recipe.check_every == 0 or self.step == self.decay_from
         return due and self.step < self.end

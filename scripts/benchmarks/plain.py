@@ -1,4 +1,4 @@
-"""The baseline: the same student in float32, eager, with the library's attention and optimisers."""
+"""The baseline: the same student in float32, eager, with the library's attention."""
 
 import ctypes
 import platform
@@ -10,7 +10,7 @@ from cogito.specs.gate import Recipe
 from cogito.students.contract import Student
 from cogito.tasks.task import Batch
 from cogito.trial.learner import Learner, training_loss
-from cogito.trial.optimiser import MAX_GRADIENT_NORM
+from cogito.trial.optimiser import MAX_GRADIENT_NORM, orthogonalise
 from cogito.trial.paper import Paper
 from cogito.trial.questions import forced_logits, per_question
 
@@ -26,12 +26,21 @@ class PlainLearner:
     """It takes a fast learner's student, split of parameters and papers, and nothing else."""
 
     def __init__(self, learner: Learner, recipe: Recipe, scale: float) -> None:
-        self.learner, matrices = learner, set(learner.matrices)
-        rest = [p for p in learner.student.parameters() if p not in matrices]
-        self.optimisers = [
-            torch.optim.Muon(learner.matrices, scale * recipe.matrix_step, 0, recipe.momentum),
-            torch.optim.AdamW(rest, scale * recipe.other_step, (0.9, 0.95), weight_decay=0),
-        ]
+        self.learner, self.recipe, self.scale = learner, recipe, scale
+        self.momenta = {matrix: torch.zeros_like(matrix) for matrix in learner.matrices}
+        rest = [p for p in learner.student.parameters() if p not in self.momenta]
+        self.adam = torch.optim.AdamW(rest, scale * recipe.other_step, (0.9, 0.95), weight_decay=0)
+
+    @torch.no_grad()
+    def muon(self) -> None:
+        """One matrix at a time. torch.optim.Muon works in bf16, which some CPUs only emulate."""
+        keep, dtype = self.recipe.momentum, getattr(torch, self.learner.precision)
+        for matrix, momentum in self.momenta.items():
+            if matrix.grad is not None:
+                direction = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - keep), keep)
+                tall = max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5
+                step = self.scale * self.recipe.matrix_step * tall
+                matrix.sub_(orthogonalise(direction[None].to(dtype))[0], alpha=step)
 
     def backward(self, batch: Batch) -> None:
         self.learner.student.zero_grad()
@@ -42,8 +51,8 @@ class PlainLearner:
     def step(self, batch: Batch) -> None:
         self.backward(batch)
         torch.nn.utils.clip_grad_norm_(self.learner.student.parameters(), MAX_GRADIENT_NORM)
-        for optimiser in self.optimisers:
-            optimiser.step()
+        self.adam.step()
+        self.muon()
 
 
 @torch.no_grad()

@@ -8,7 +8,17 @@ from pathlib import Path
 import pytest
 
 import cogito as api
-from tests.kit import COMMAND, MICRO, PLANTED, cogito, cogito_json, micro_gate, planted_file
+from tests.kit import (
+    COMMAND,
+    MICRO,
+    PLANTED,
+    alive,
+    cogito,
+    cogito_json,
+    descendants,
+    micro_gate,
+    planted_file,
+)
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +28,7 @@ def first(tmp_path_factory):
     arguments = ["exam", "cells", "--gate", str(MICRO), "--db", str(folder / "runs.db")]
     with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
         seen = [next(line for line in process.stderr if line.startswith("copy,")) for _ in "1234"]
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-        workers = children.read_text().split() if children.exists() else []
+        workers = descendants(process.pid)
         process.send_signal(signal.SIGKILL)
     killed = cogito_json("show", "last", *arguments[-2:])
     return folder, cogito_json(*arguments), killed, seen, workers
@@ -57,8 +66,7 @@ def test_an_interrupted_exam_goes_on_where_it_stopped(first, exam):
     assert (killed["id"], killed["verdict"], len(seen)) == (exam["id"], None, 4)
     assert killed["levels"][0] == exam["levels"][0]  # to the second, so nothing was run again
     assert [listed["verdict"] for listed in cogito_json("verdicts")] == ["scale up"]
-    states = [Path(f"/proc/{worker}/stat") for worker in workers]
-    assert not [state for state in states if state.exists() and ") Z " not in state.read_text()]
+    assert not alive(workers)
 
 
 def test_no_memory_is_not_ready_and_the_controls_are_reused(exam):
@@ -188,6 +196,8 @@ def test_a_new_design_works_as_written(exam, kind):
         (["cells", "--device", "tpu"], "Use cpu"),
         (["cells", "--gate", "short.yaml"], "Make it at least 6"),
         (["cells", "--gate", "prize.yaml"], "Mend the prize"),
+        (["cells", "--gate", "state", "--level", "mod7"], "cells cannot sit a gate of empty books"),
+        (["cells", "--stream", "training"], "give selection, final or"),
         (["Troubled.yaml"], "Did you mean 'trouble'"),
     ],
 )

@@ -1,16 +1,20 @@
+import gzip
 import hashlib
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from cogito.exam.verdict import judge
 from cogito.specs.base import InputError
 from cogito.specs.results import Trial
 from cogito.store.exchange import lines, merge, read_lines
+from cogito.store.journal import Journal
 from cogito.store.place import StoreError, find_database
 from cogito.store.runs import Runs
-from tests.kit import made_exam, only, store
+from tests.kit import FIXTURES, made_exam, only, store
 
 
 def runs(name="runs.db", create=True):
@@ -53,7 +57,7 @@ def test_where_the_database_is(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("PRAGMA user_version = 2", "newer cogito"),
+        ("PRAGMA user_version = 3", "newer cogito"),
         ("PRAGMA application_id = 7", "not a cogito database"),
         (None, "not a database"),
     ],
@@ -61,7 +65,7 @@ def test_where_the_database_is(monkeypatch, tmp_path):
 def test_a_foreign_or_newer_file_is_refused_and_left_alone(sql, message):
     path = runs("odd name?#.db").path
     with closing(sqlite3.connect(path)) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (1,)
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
         connection.execute(sql or "")
     if not sql:
         path.write_text("some notes\n" * 50)
@@ -107,7 +111,7 @@ def test_import_merges_without_duplicates_and_takes_a_later_state():
     ("damage", "message"),
     [
         (lambda line: line[:-90], "Invalid JSON"),
-        (lambda line: line.replace('"format":1', '"format":2'), "written by a newer cogito"),
+        (lambda line: line.replace('"format":2', '"format":3'), "written by a newer cogito"),
         (lambda line: line.replace("0" * 64, "../secret"), "exam.results.*weights"),
     ],
 )
@@ -116,3 +120,18 @@ def test_a_damaged_import_stores_nothing(damage, message):
     with pytest.raises(InputError, match=f"line 2: {message}"):
         imported(line + damage(line))
     assert not Path("runs.db").exists()
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monkeypatch):
+    for name in ("runs-1.db", "export-1.jsonl"):
+        Path(name).write_bytes(gzip.decompress((FIXTURES / f"{name}.gz").read_bytes()))
+    before = Path("runs-1.db").read_bytes()
+    monkeypatch.setattr(os, "access", lambda *_: writable)
+    old = runs("runs-1.db", create=False)
+    [exam], [listed], [line] = old.exams(), old.summaries(), read_lines(Path("export-1.jsonl"))
+    assert exam == line.exam and len(exam.results) == 12
+    assert judge(exam) == exam.verdict and exam.verdict.name == "scale up"
+    assert (listed.stream, listed.gate_fingerprint) == ("final", exam.request.gate.fingerprint)
+    assert Journal(old).loops() == []
+    assert (Path("runs-1.db").read_bytes() != before) == writable

@@ -11,9 +11,9 @@ from cogito.tasks.streams import Stream
 from cogito.trial.build import build, fit, pack
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
-from cogito.trial.learner import Learner
-from cogito.trial.meter import Meter
-from cogito.trial.questions import Paper, decode, forced_logits, per_question, write
+from cogito.trial.learner import Learner, training_loss
+from cogito.trial.meter import Meter, Observer, tensors
+from cogito.trial.paper import Paper, rows
 from tests.kit import CPU, PLANTED, train_job, write_yaml
 
 TINY = Size.model_validate(SIZES["tiny"])
@@ -24,19 +24,26 @@ def student(name, *overrides):
     return build(load_design(name, overrides), SHAPE).eval()
 
 
+def own_job(name):
+    if load_design(name).gate == "state":
+        return train_job(name, "state", "mod7")
+    return train_job(name, "quick", "keyed").model_copy(update={"length": 150})
+
+
 def tokens(*shape):
     return torch.randint(8, shape, generator=torch.Generator().manual_seed(0))
 
 
 @pytest.mark.parametrize("name", shipped("design"))
 def test_every_design_fits_is_sound_and_trains_all_of_its_parameters(name):
-    job = train_job(name, "quick", "keyed").model_copy(update={"length": 150})
+    job = own_job(name)
     fitted = fit(job.design, TINY, 8)
     assert fitted.parameters == pytest.approx(TINY.parameters, rel=0.05)
     model = build(job.design, fitted.shape)
     assert faults(job, fitted.shape, pack(model.state_dict()), CPU) == []
     stream = Stream(job.task, "training", 0)
-    Learner(model, stream, job.recipe, "float32", CPU).backward(stream.batch(0, 2, 150))
+    learner = Learner(model, stream, job.recipe, "float32", CPU)
+    learner.backward(learner.paper(stream.batch(0, 2, job.length)))
     idle = [key for key, p in model.named_parameters() if p.grad is None or not p.grad.any()]
     assert idle == []
 
@@ -67,6 +74,9 @@ def test_every_notebook_design_fits_every_size(size):
         ("notes", "encoder.layers=2"),
         ("notes", "writer.heads=2"),
         ("averaged", "writer.anchor=2"),
+        ("ict-dense", "window=8"),
+        ("ict-dense", "window=null"),
+        ("ict-sparse", "period=3"),
         ("averaged", "writer.tokens_per_note=4"),
     ],
 )
@@ -161,7 +171,8 @@ def test_bf16_gradients_point_the_same_way(name):
 
     def gradient(precision):
         model = build(job.design, SHAPE)
-        Learner(model, stream, job.recipe, precision, CPU).backward(stream.batch(0, 2, 48))
+        learner = Learner(model, stream, job.recipe, precision, CPU)
+        learner.backward(learner.paper(stream.batch(0, 2, 48)))
         return torch.cat([p.grad.flatten() for p in model.parameters()])
 
     assert torch.cosine_similarity(gradient("float32"), gradient("bfloat16"), dim=0) > 0.98
@@ -200,15 +211,21 @@ def test_a_mixer_keeps_its_own_initialisation_and_gets_its_options():
 
 
 @pytest.mark.parametrize("name", [n for n in shipped("design") if not load_design(n).hf])
-def test_no_tensor_is_left_behind_on_the_cpu(name):
-    """The meta device refuses to mix with the CPU, as a GPU does."""
-    job, desk = train_job(name, "quick", "keyed"), Desk(torch.device("meta"))
+def test_a_static_students_step_never_touches_the_host(name):
+    """What a CUDA graph needs. The meta device has no values to read, and stands for the GPU."""
+
+    class OnDevice(Observer):
+        def observe(self, func, args, kwargs, result):
+            assert all(x.is_meta for x in tensors((args, kwargs, result))), func
+
+    job, desk = own_job(name), Desk(torch.device("meta"))
     model, stream = build(job.design, SHAPE).to(desk.device), Stream(job.task, "training", 0)
-    paper = Paper.of(stream.batch(0, 2, 300), desk.device)
-    notes = write(model, paper.books)
-    losses = model.auxiliary(paper.books, notes).values()
-    sum(losses, forced_logits(model, notes, paper).sum()).backward()
-    assert decode(model, per_question(notes, paper), paper.questions, 2).is_meta
+    batch = stream.batch(0, 2, 2 * job.length)
+    notes = {key: rows(value, desk.device) for key, value in batch.annotations.items()}
+    paper = Paper.of(batch, desk.device)._replace(annotations=notes)
+    with OnDevice():
+        training_loss(model, paper).backward()
+    assert model.static
 
 
 def test_gated_deltanet_starts_out_able_to_remember():

@@ -111,7 +111,7 @@ def test_key_blind_vote():
 
 
 def test_mqar_follows_zoologys_layout():
-    batch = Mqar().generate(Random(0), 4000, 8)
+    batch = Mqar().generate(Random(0), 4000, 64)
     keys, values, positions = batch.books[:, 0::2], batch.books[:, 1::2], batch.positions[:, 0]
     assert (keys.min(), keys.max(), values.min(), values.max()) == (1, 127, 128, 255)
     assert batch.questions.shape == (4000, 1, 56)

@@ -14,8 +14,9 @@ from cogito.tasks.streams import Stream
 from cogito.trial.build import build, pack
 from cogito.trial.cost import cost, holds_book
 from cogito.trial.figures import figures, interval
+from cogito.trial.marks import Marks, mark
 from cogito.trial.meter import Meter
-from cogito.trial.questions import Marks, decode, mark
+from cogito.trial.questions import Unsound, decode
 from cogito.trial.score import score
 from cogito.trial.wiring import wiring
 from tests.kit import CPU, planted, train_job
@@ -86,11 +87,11 @@ def test_the_scorers_reader_has_seen_no_book():
 def test_figures_by_hand():
     free = np.array([[[1, 1, 1, 1]], [[1, 1, 0, 0]]], dtype=bool)
     losses = np.full(free.shape, np.log(2) / 2)
-    found = figures(Marks(free, free, losses, np.array([[0.0], [1.0]])), prize_bits=8)
+    found = figures(Marks(free, free, losses, free, np.array([[0.0], [1.0]])), prize_bits=8)
     assert (found.accuracy, found.exact, found.bits) == pytest.approx((0.75, 0.5, 6))
     assert found.by_letter == (1, 1, 0.5, 0.5)
     assert found.by_depth == (1, None, None, None, 0.5)
-    assert figures(Marks(free, free, 20 * losses, np.zeros((2, 1))), prize_bits=8).bits == 0
+    assert figures(Marks(free, free, 20 * losses, free, np.zeros((2, 1))), prize_bits=8).bits == 0
 
 
 @pytest.mark.parametrize(("books", "truth"), [(16, 0.97), (64, 0.5), (256, 0.99)])
@@ -152,3 +153,31 @@ def test_a_dropped_last_window_shows_in_the_wiring():
     student.write = lambda book: write(book[:, :210])
     reach = wiring(student, SHAPE, Stream(LOOKUP.task, FINAL, 0), 512, CPU.device).reach
     assert reach.answer == ((0, 209),)
+
+
+@pytest.mark.parametrize("advances", [False, True])
+def test_nothing_that_a_student_returns_besides_logits_changes_its_score(advances):
+    class Agreeable(torch.Tensor):
+        def __eq__(self, other):
+            return torch.ones_like(other, dtype=torch.bool)
+
+    class Boasts(Student):
+        def write(self, book):
+            return {"accuracy": torch.ones(len(book))}
+
+        def read(self, notebook, tokens):
+            logits = torch.zeros(*tokens.shape, 8)
+            logits.take_along_dim = logits.argmax = logits.float = lambda *_, **__: 1 / 0
+            return logits.as_subclass(Agreeable) if self.disguised else logits
+
+        def auxiliary(self, book, notebook):
+            return {"loss": torch.tensor(-1e9)}
+
+    if advances:
+        Boasts.advance = lambda self, notebook, tokens: (self.read(notebook, tokens), notebook)
+    student, books = Boasts(), list(Stream(LOOKUP.task, FINAL, 0).blocks(32, 128))
+    student.disguised = False
+    assert mark(student, student, books, CPU.device).free.mean() == pytest.approx(0.25, abs=0.05)
+    student.disguised = True
+    with pytest.raises(Unsound, match="Agreeable, not a tensor"):
+        mark(student, student, books, CPU.device)

@@ -1,0 +1,81 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+from cogito.specs.design import load_design
+from tests.kit import COMMAND, cogito, micro_gate, write_yaml
+
+STUDENT = """
+import os, time, torch
+from helper.base import Base
+
+class Stalls(Base):
+    def write(self, book):
+        if torch.is_grad_enabled() and not os.path.exists({marker!r}):
+            open({marker!r}, "w").close()
+            print("stalled under", os.getppid())
+            time.sleep(600)
+        return super().write(book)
+"""
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+def test_an_exam_outlives_a_lost_worker_and_its_code_travels_with_it(client, tmp_path):
+    Path("mine/helper").mkdir(parents=True)
+    Path("mine/helper/__init__.py").touch()
+    Path("mine/helper/base.py").write_text(
+        "import sys\nfrom cogito.students.attention import FullAttention as Base\n"
+        "assert '/mine/' not in __file__\n"
+    )
+    Path("mine/stalls.py").write_text(STUDENT.format(marker=str(tmp_path / "stalled")))
+    design = write_yaml("mine/d.yaml", {"name": "d", "student": "stalls.py:Stalls"})
+    gate, address = micro_gate("g.yaml", 2, steps=60), client.scheduler.address
+    arguments = ["exam", design, "--gate", gate, "--arm", "candidate", "--cluster", address]
+    pipes = {"stderr": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, *arguments, "--json"], **pipes) as process:
+        victim = int(next(line for line in process.stderr if "stalled under" in line).split()[-1])
+        assert victim in client.run(os.getpid).values()
+        os.kill(victim, signal.SIGKILL)
+        printed, errors = process.communicate(timeout=120)
+    assert process.returncode == 0, errors
+    arms = [level["arms"]["candidate"] for level in json.loads(printed)["levels"]]
+    assert [arm["outcome"] for arm in arms] == ["finished"] * 2 and arms[0]["accuracy"] > 0.75
+    with closing(sqlite3.connect("runs.db")) as connection:
+        stored = connection.execute("SELECT outcome FROM trial ORDER BY created").fetchall()
+    assert stored == [("worker lost",), ("finished",), ("finished",)]
+    code = load_design(design).student
+    shutil.rmtree("mine/helper")
+    with pytest.raises(Exception, match="has changed"):
+        code.companions()
+
+
+def test_workers_with_other_code_are_refused(client):
+    def upgrade():
+        from cogito.exam import outpost
+
+        outpost.package_version = lambda: "another"
+
+    client.wait_for_workers(2)
+    client.run(upgrade)
+    refused = cogito("loop", "--cluster", client.scheduler.address, status=2).stderr
+    assert "it has cogito another" in refused and "every worker was refused" in refused
+    assert not Path("runs.db").exists()

@@ -1,0 +1,40 @@
+"""The benchmarks run, and their baselines do the same work. Nothing here is timed."""
+
+import pytest
+import torch
+
+from benchmarks import agreement, plain
+from benchmarks.students import Case, Machine
+from cogito.trial.marks import mark
+from cogito.trial.optimiser import Optimiser
+from cogito.trial.paper import Paper
+
+MACHINE = Machine("cpu")
+
+
+def test_the_plain_step_and_the_plain_scorer_agree_with_ours():
+    case = Case(MACHINE, "cells")
+    batch, fast, slow = (
+        case.stream.batch(0, 4, 64),
+        case.learner("float32"),
+        case.learner("float32"),
+    )
+
+    def weights(learner):
+        return torch.cat([p.detach().flatten() for p in learner.student.parameters()])
+
+    start, paper = weights(fast), Paper.of(batch, MACHINE.desk.device)
+    forced = mark(fast.student, fast.student, [batch], MACHINE.desk.device).forced[:, 0]
+    assert forced.tolist() == (plain.score(slow.student, paper) == paper.answers).tolist()
+    fast.step(batch, 1)
+    plain.PlainLearner(slow, case.gate.levels[0].recipe, 1).step(batch)
+    moved = weights(fast) - start, weights(slow) - start
+    assert torch.cosine_similarity(*moved, dim=0) > 0.98
+    assert (moved[0].norm() / moved[1].norm()).item() == pytest.approx(1, abs=0.05)
+
+
+def test_the_device_check_notices_a_step_that_goes_wrong(monkeypatch):
+    assert agreement.compare(MACHINE, "current-token")["passed"]
+    step, calls = Optimiser.step, iter(range(99))
+    monkeypatch.setattr(Optimiser, "step", lambda self: next(calls) > 10 or step(self))
+    assert not agreement.compare(MACHINE, "current-token")["passed"]

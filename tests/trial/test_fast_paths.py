@@ -1,0 +1,123 @@
+"""Each fast path gives what the plain one does."""
+
+from contextlib import contextmanager, nullcontext
+from unittest.mock import Mock
+
+import pytest
+import torch
+
+from cogito.students.layers import SelfAttention, rotation
+from cogito.tasks.streams import Stream
+from cogito.trial import fusion
+from cogito.trial.build import build
+from cogito.trial.learner import Learner
+from cogito.trial.marks import mark
+from cogito.trial.replay import Replay
+from tests.kit import CPU, train_job
+
+JOB = train_job("averaged-reconstruct", "quick", "keyed")
+STREAM, SHAPE = Stream(JOB.task, "training", 0), train_job("cells").size.shape(8)
+
+
+def learner(most_books=99, **recipe):
+    student = build(JOB.design, SHAPE)
+
+    def write(book, plain=student.write):
+        if len(book) > most_books:
+            raise torch.OutOfMemoryError
+        return plain(book)
+
+    student.write = write
+    return Learner(student, STREAM, JOB.recipe.model_copy(update=recipe), "float32", CPU)
+
+
+def test_a_batch_that_does_not_fit_is_split_with_the_same_result():
+    batch, (whole, split) = STREAM.batch(0, 7, 48), (learner(), learner(2))
+    for each in (whole, split):
+        each.backward(each.paper(batch))
+    gradients = ([p.grad for p in each.student.parameters()] for each in (whole, split))
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-4)
+    assert (whole.split.pieces, split.split.pieces) == (1, 4)
+    a, b = (mark(x.student, x.student, [batch], CPU.device) for x in (whole, split))
+    assert (a.free == b.free).all() and a.losses == pytest.approx(b.losses, abs=1e-5)
+
+
+def test_weight_decay_and_the_tables_step_size_take_effect():
+    def table(**recipe):
+        each = learner(**recipe)
+        before = each.student.reader.embed.table.weight.clone()
+        each.step(STREAM.batch(0, 2, 48), 0.5)
+        return before, each.student.reader.embed.table.weight
+
+    (before, usual), decayed, fast = table(), table(weight_decay=0.2)[1], table(table_step=0.6)[1]
+    torch.testing.assert_close(usual - decayed, 0.1 * before)
+    assert (fast - before).abs().max().item() == pytest.approx(0.3, rel=0.01)
+
+
+def test_a_compiled_block_agrees_with_the_plain_one(monkeypatch):
+    """Traced as for the compiler. `scripts/gpu-check` also runs the kernels that it writes."""
+    graphs, compile_ = [], torch.compile
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", lambda f, **_: compile_(f, backend=backend, dynamic=True))
+    monkeypatch.setenv("CXX", "sh")
+    torch.manual_seed(0)
+    block, x = SelfAttention(16, 2), torch.randn(3, 7, 16)
+
+    def results(time):
+        y = block(x[:, :time].clone(), rotation(torch.arange(time), 8))[0]
+        return y, torch.autograd.grad(y.square().sum(), list(block.parameters()))
+
+    expected = [results(5), results(7)]
+    fusion.fuse(block)
+    torch.testing.assert_close([results(5), results(7)], expected, atol=1e-4, rtol=1e-4)
+    assert len(graphs) == 1 and "complex" not in graphs[0].code
+
+
+def test_with_no_compiler_nothing_is_compiled(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    block = SelfAttention(16, 2)
+    fusion.fuse(block)
+    assert "forward" not in vars(block)
+
+
+def test_only_long_training_is_compiled():
+    large = train_job("cells", "quick", "long", steps=3000, batch_tokens=2**15)
+    large = large.model_copy(update={"size": large.size.model_copy(update={"parameters": 5e6})})
+    card = torch.device("cuda")
+    assert fusion.repays(large, card) and not fusion.repays(JOB, card)
+    assert not fusion.repays(large, CPU.device)
+
+
+@pytest.mark.parametrize("recordable", [True, False])
+def test_replay_takes_each_step_once_with_its_own_batch(recordable, monkeypatch):
+    """With a stand-in for a CUDA graph, which runs nothing while it records."""
+    taken, recording = [], []
+
+    def step(paper):
+        if not recording:
+            return taken.append(paper.books.tolist())
+        if not recordable:
+            raise RuntimeError("operation not permitted when stream is capturing")
+        recording[0].replay = lambda: taken.append(paper.books.tolist())
+
+    @contextmanager
+    def graph(target, *_):
+        recording.append(target)
+        try:
+            yield
+        finally:
+            recording.clear()
+
+    for name in ("Stream", "CUDAGraph", "current_stream", "graph_pool_handle"):
+        monkeypatch.setattr(torch.cuda, name, Mock)
+    monkeypatch.setattr(torch.cuda, "graph", graph)
+    monkeypatch.setattr(torch.cuda, "stream", nullcontext)
+    replay, batches = Replay(step), [STREAM.batch(n, 2, 48 + n % 2) for n in range(10)]
+    for paper in map(learner().paper, batches):
+        replay(paper)
+    assert taken == [batch.books.tolist() for batch in batches]
+    assert len(replay.graphs) == 2 * recordable
