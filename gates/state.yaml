@@ -68,7 +68,7 @@ levels:
     options: {items: 5}
     length: 8
     prize_bits: 6.91
-    recipe: {steps: 1200}
+    recipe: {steps: 2000}
   - {name: s5-x4, role: gating, task: permutations, options: {items: 5}, length: 32,
      prize_bits: 6.91, books: 256, weights_of: s5}
   - {name: s5-x16, role: gating, task: permutations, options: {items: 5}, length: 128,

@@ -41,7 +41,7 @@ def exam(
 
     # The workers load torch while this process loads everything else.
     with progress(dry_run) as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
-        pool.warm(2)
+        pool.warm(len(arms) if arms else 2)
         from cogito.cli import draw_exam
         from cogito.cli.console import emit
         from cogito.exam.dispatch import run

@@ -179,6 +179,9 @@ def submit(
     note = {"hypothesis": hypothesis, "refuted_if": refuted_if, "parent": parent}
     document = submission.read(design, overrides or (), note)
     study, proposal = opening.receive(Journal(open_runs(database)), document, gate, allow_code)
+    if proposal is None:  # a start that cannot sit the gate is refused before it is stored
+        with hire(workers, timeout, cluster, say) as pool:
+            Lab(study, pool, device, 60 * code_minutes, _log)
     journal = Journal(open_runs(database, create=True))
     experiment = opening.enter(journal, study, proposal)
     while wait and not experiment.done:

@@ -22,7 +22,7 @@ from cogito.specs.base import InputError
 from cogito.specs.exam import Exam, Request, Seat
 from cogito.specs.gate import CANDIDATE, FINAL, SELECTION
 from cogito.specs.loop import Confirmation, Ending, Experiment, Proposal
-from cogito.specs.results import Wiring
+from cogito.specs.results import ACCIDENTS, Wiring
 from cogito.specs.size import SIZES
 from cogito.specs.variation import described, flat, own_code, vary
 from cogito.store.runs import new_id, now
@@ -135,9 +135,10 @@ class Course:
         self._note(confirmation=drawn.model_copy(update=found))
         told = f"On {len(ours.request.seeds)} hidden seeds it is {verdicts[0]}, and experiment "
         told += f"{best.number} is {verdicts[1]}"
-        # An accident of the best's is no evidence against it, unless it has never been scored.
-        if _trouble(theirs) and best.outcome in ("start", "new best") and not lead:
-            return "unconfirmed", f"{told}, with no score to compare."
+        # An accident of the best's is no evidence against it, unless it has never run well.
+        mishap = _trouble(theirs)
+        if mishap and mishap[0] in ACCIDENTS and best.outcome in ("start", "new best"):
+            return "unconfirmed", f"{told}, by accident: {mishap[0]}."
         if why := advantage(theirs, ours, best.cost, self.record.cost):
             return "new best", f"{told}: {why}."
         return "unconfirmed", f"{told}. Its lead of {lead or 'nothing'} is not enough."
