@@ -66,13 +66,13 @@ def test_an_agent_drives_from_outside_and_neither_copies_nor_faults_get_anywhere
 
     submit("notes", "--gate", gate)
     assert "same design as experiment 1" in submit("notes", "--set", "name=x", status=2).stderr
-    Path("copy.py").write_text(
+    Path("twin.py").write_text(
         "import torch\nfrom cogito.students.notebook import NotebookStudent\n"
         "class Renamed(NotebookStudent):\n    def __init__(self, shape, **options):\n"
         "        torch.manual_seed(7)\n        super().__init__(shape, **options)\n"
     )
     options = cogito_json("brief")["best"]["design"]["options"]
-    submit(write_yaml("copy.yaml", {"student": "copy.py:Renamed", "options": options}))
+    submit(write_yaml("twin.yaml", {"student": "twin.py:Renamed", "options": options}))
     submit(planted_file("Diverges"))
     submit(planted_file("Troubled", trouble="hangs"))
     submit(write_yaml("leak.yaml", {"student": f"{PLANTED}:SeesNextToken"}))
