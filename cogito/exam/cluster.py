@@ -1,5 +1,6 @@
 """Run jobs on a Dask cluster, one on each of its workers. No disk is shared."""
 
+import asyncio
 import contextlib
 import logging
 import pickle
@@ -8,10 +9,12 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from distributed import Client
+from distributed import Client, Security
+from distributed.comm import connect
 
 from cogito.exam import outpost
 from cogito.exam.pool import Printed
@@ -40,6 +43,12 @@ def _modules(job: Job) -> dict[str, str]:
     return {path: text for code in codes if code for path, text in code.companions().items()}
 
 
+async def _knock(address: str) -> None:
+    """A Client that fails to connect can hang as it is collected, so try a bare connection."""
+    arguments = Security().get_connection_args("client")
+    await (await connect(address, CONNECT_SECONDS, **arguments)).close()
+
+
 class Cluster(Workers):
     def __init__(self, address: str, silence: float, echo: Echo) -> None:
         self._address, self._silence, self._echo = address, silence, echo
@@ -52,6 +61,8 @@ class Cluster(Workers):
         self._refused: dict[str, str] = {}
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
+            with ThreadPoolExecutor(1) as apart:  # from a notebook, whose own loop is running
+                apart.submit(asyncio.run, _knock(address)).result()
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(

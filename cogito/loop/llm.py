@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Literal
 
@@ -86,7 +87,11 @@ class Llm(Adviser):
 
         async def request() -> Any:
             output: Any = NativeOutput(form) if self.address else form
-            async with Agent(self._connect(), output_type=output, retries=0) as agent:
+            async with AsyncExitStack() as stack:
+                model = self._connect()
+                if isinstance(model, OpenAIChatModel) and self.address:  # whose client is ours
+                    stack.push_async_callback(model.client.close)
+                agent = await stack.enter_async_context(Agent(model, output_type=output, retries=0))
                 running = agent.run(
                     prompt, usage=usage, model_settings={"max_tokens": REPLY_TOKENS}
                 )

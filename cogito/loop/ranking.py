@@ -26,9 +26,10 @@ def ladder(exam: Exam) -> list[Rung]:
 
 
 def gap(old: Exam | None, new: Exam) -> Gap | None:
-    """The new design's lead, on the levels that both reached."""
+    """The new design's lead, on the levels that both reached and that count."""
     pairs = zip(ladder(old) if old else [], ladder(new), strict=False)
-    return paired([(a.scored(CANDIDATE), b.scored(CANDIDATE)) for a, b in pairs])
+    counted = [(a, b) for a, b in pairs if a.counts or b.counts]
+    return paired([(a.scored(CANDIDATE), b.scored(CANDIDATE)) for a, b in counted])
 
 
 def advantage(

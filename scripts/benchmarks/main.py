@@ -17,7 +17,7 @@ SCORING = {"quick": ((8, 128), (16, 512)), "state": ((32, 32), (64, 128))}
 LONG = (2**12, 2**15)
 # For a student that is quadratic in the length, or that goes token by token.
 SHORTER = (2**9, 2**12)
-FUSED = ("cells", "full-attention")
+FUSED = ("cells",)
 GROUPS = ("step", "compiled", "scoring", "long", "token", "command", "mqar", "quick")
 
 

@@ -79,3 +79,8 @@ def test_workers_with_other_code_are_refused(client):
     refused = cogito("loop", "--cluster", client.scheduler.address, status=2).stderr
     assert "it has cogito another" in refused and "every worker was refused" in refused
     assert not Path("runs.db").exists()
+
+
+def test_a_scheduler_that_cannot_be_reached_is_bad_input(client):
+    address = client.scheduler.address.replace("tcp://", "tls://")
+    assert "the TLS files" in cogito("exam", "cells", "--cluster", address, status=2).stderr

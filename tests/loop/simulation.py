@@ -24,6 +24,8 @@ class Killed(BaseException):
 class Pretend(Workers):
     """`accuracy(options, job)` gives a candidate's score, or a Failure."""
 
+    controls = 0.99
+
     def __init__(self, accuracy, size=1, lives=None):
         self.accuracy, self.size, self.lives = accuracy, size, lives
         self.waiting, self.done = {}, []
@@ -62,7 +64,7 @@ class Pretend(Workers):
         options, control = flat(job.design), job.design.name in RATES
         rate = RATES[job.design.name] if control else 160 // options["writer.tokens_per_note"]
         if isinstance(job, jobs.ScoreJob):
-            known = 0.25 if job.design.name == "no-memory" else 0.99
+            known = 0.25 if job.design.name == "no-memory" else self.controls
             score = known if control else self.accuracy(options, job)
             if isinstance(score, jobs.Failure):
                 return score

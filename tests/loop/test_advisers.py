@@ -42,6 +42,13 @@ def server():
     """Gives its `replies` in turn: text, a status, or None for silence."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def handle(self):
+            served.open += 1
+            super().handle()
+            served.open -= 1
+
         def do_POST(self):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             served.requests.append((asked, self.headers["Authorization"]))
@@ -59,14 +66,16 @@ def server():
             failed = isinstance(given, int)
             self.send_response(given if failed else 200)
             self.send_header("Content-Type", "application/json")
+            data = json.dumps({"error": {"message": KEY}} if failed else body).encode()
+            self.send_header("Content-Length", str(len(data)))
             self.end_headers()
-            self.wfile.write(json.dumps({"error": {"message": KEY}} if failed else body).encode())
+            self.wfile.write(data)
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.requests = []
+        served.requests, served.open = [], 0
         served.llm = Llm(
             "m", f"http://127.0.0.1:{served.server_port}/v1", 30, Path("code").absolute()
         )
@@ -85,6 +94,7 @@ def test_a_model_gets_the_brief_and_its_second_reply_is_taken(situation, server)
     assert "wider réach" in first["messages"][-1]["content"]
     assert "greater than or equal to 4" in second["messages"][-1]["content"]
     assert (server.llm.calls, server.llm.tokens) == (2, 200)
+    assert any(not server.open or time.sleep(0.05) for _ in range(100))
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,12 @@ def test_luck_is_not_promoted(gate, scores, outcome):
     assert len(lab.experiments[1].exams) == (1 if outcome == "no better" else 3)
 
 
+def test_a_lead_on_a_level_that_does_not_count_is_no_lead(gate):
+    workers = Pretend(walled)
+    workers.controls = 0.3
+    assert outcomes(night(workers, script(WIDE), gate=gate)) == ["start", "no better"]
+
+
 def test_a_new_best_gets_its_parent_with_each_change_alone(gate):
     lab = night(Pretend(walled), script(WIDE | FEW_HEADS), gate=gate)
     controls = [(x.parent, x.change, x.proposer) for x in lab.experiments[2:]]
