@@ -15,7 +15,7 @@ from cogito.specs.design import load_design
 STEPS = {"quick": ((16, 128), (8, 512)), "state": ((128, 8), (64, 32))}
 SCORING = {"quick": ((8, 128), (16, 512)), "state": ((32, 32), (64, 128))}
 LONG = (2**12, 2**15)
-# For a student that is quadratic in the length, or that goes token by token.
+# For a student that is quadratic in the length, or holds all of it at once.
 SHORTER = (2**9, 2**12)
 FUSED = ("cells",)
 GROUPS = ("step", "compiled", "scoring", "long", "token", "command", "mqar", "quick")
@@ -27,10 +27,9 @@ def groups(
     cases, device = [Case(machine, name) for name in designs], machine.desk.device.type
 
     def long() -> Iterator[Row]:
-        for case in cases:
+        for case in (case for case in cases if not case.stream.task.running):
             windowed = load_design(case.design).student.name == "NotebookStudent"
-            lengths = LONG if windowed else SHORTER
-            yield from map(case.long_book, lengths if case.gate.name == "quick" else SHORTER[:1])
+            yield from map(case.long_book, LONG if windowed else SHORTER)
 
     return {
         "step": lambda: (c.step(*shape) for c in cases for shape in STEPS[c.gate.name]),
