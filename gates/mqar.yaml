@@ -9,23 +9,17 @@ rules:
   cost_limit: null  # a book is only its pairs, so there is nothing to compress
 
 recipe:
-  steps: 1000
-  batch_tokens: 1536
+  steps: 4000
+  batch_tokens: 2048
   min_batch: 16
-  max_batch: 64
-  matrix_step: 0.04
+  max_batch: 32
+  matrix_step: 0.01
   other_step: 0.01
-  table_step: 0.1
-  momentum: 0.6
-  weight_decay: 0.01
-  warmup_steps: 5
-  decay: 0.6
-  length_spread: 0.2
-  grow_at: 0.5
-  stop_at: 0.96
-  check_every: 10
-  check_books: 32
-  selection_books: 128
+  momentum: 0.9
+  decay: 0.2
+  stop_at: 0.99
+  check_books: 64
+  selection_books: 256
 
 levels:
   - name: basic
@@ -36,7 +30,23 @@ levels:
     length: 64
     prize_bits: 27.93
     books: 1000
-    recipe: {start_length: 16}
+    recipe:
+      steps: 1000
+      batch_tokens: 1536
+      max_batch: 64
+      matrix_step: 0.04
+      table_step: 0.1
+      momentum: 0.6
+      weight_decay: 0.01
+      warmup_steps: 5
+      decay: 0.6
+      start_length: 16
+      length_spread: 0.2
+      grow_at: 0.5
+      stop_at: 0.96
+      check_every: 10
+      check_books: 32
+      selection_books: 128
 
   - name: pairs-4
     description: "From its paper: 4 pairs in 64 tokens, from a vocabulary of 8,192."
@@ -46,7 +56,6 @@ levels:
     length: 64
     prize_bits: 48.00
     books: 1000
-    recipe: {steps: 4000}
 
   - name: pairs-8
     description: "From its paper: 8 pairs in 128 tokens, from a vocabulary of 8,192."
@@ -56,7 +65,6 @@ levels:
     length: 128
     prize_bits: 95.99
     books: 1000
-    recipe: {steps: 4000}
 
   - name: pairs-16
     description: "From its paper: 16 pairs in 256 tokens, from a vocabulary of 8,192."
@@ -66,7 +74,6 @@ levels:
     length: 256
     prize_bits: 191.96
     books: 1000
-    recipe: {steps: 4000}
 
   - name: pairs-64
     description: "From its paper: 64 pairs in 512 tokens, from a vocabulary of 8,192."
@@ -76,4 +83,3 @@ levels:
     length: 512
     prize_bits: 767.29
     books: 1000
-    recipe: {steps: 4000}

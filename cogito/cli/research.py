@@ -69,7 +69,7 @@ def loop(
     from cogito.cli.console import emit, say
     from cogito.exam.hiring import hire
     from cogito.loop import opening
-    from cogito.loop.lab import Lab
+    from cogito.loop.lab import Lab, template
     from cogito.loop.proposers import choose
     from cogito.loop.supervisor import Supervisor
     from cogito.report.morning import morning
@@ -94,11 +94,12 @@ def loop(
     found = opening.find(journal, design, gate, new)
     study = found or opening.plan(design or load_design("cells"), gate)
     with hire(workers, timeout, cluster, say) as pool:
-        lab = Lab(study, pool, device, 60 * code_minutes, _log)
+        blank = template(study, pool, device)
         journal = Journal(open_runs(database, create=True))
         with journal.held():
             _log(f"{'Going on with' if found else 'Beginning'} loop {study.id}.")
-            supervisor = Supervisor(lab, journal, chosen, notes, allow_code)
+            lab = Lab(study, blank, journal, pool, 60 * code_minutes, _log)
+            supervisor = Supervisor(lab, chosen, notes, allow_code)
             supervisor.budget(proposer, limits)
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: supervisor.stop.set())
@@ -169,8 +170,8 @@ def submit(
     from cogito.cli import draw_loop
     from cogito.cli.console import emit, say
     from cogito.exam.hiring import hire
-    from cogito.loop import opening, submission
-    from cogito.loop.lab import Lab
+    from cogito.loop import submission
+    from cogito.loop.lab import Lab, template
     from cogito.loop.supervisor import HEARTBEAT_SECONDS, Supervisor
     from cogito.report.morning import Tried
     from cogito.store.journal import Busy, Journal
@@ -178,12 +179,12 @@ def submit(
 
     note = {"hypothesis": hypothesis, "refuted_if": refuted_if, "parent": parent}
     document = submission.read(design, overrides or (), note)
-    study, proposal = opening.receive(Journal(open_runs(database)), document, gate, allow_code)
+    study, proposal = submission.receive(Journal(open_runs(database)), document, gate, allow_code)
     if proposal is None:  # a start that cannot sit the gate is refused before it is stored
         with hire(workers, timeout, cluster, say) as pool:
-            Lab(study, pool, device, 60 * code_minutes, _log)
+            template(study, pool, device)
     journal = Journal(open_runs(database, create=True))
-    experiment = opening.enter(journal, study, proposal)
+    experiment = submission.enter(journal, study, proposal)
     while wait and not experiment.done:
         with (
             suppress(Busy),
@@ -191,7 +192,8 @@ def submit(
             hire(workers, timeout, cluster, say) as pool,
         ):
             study = next(loop for loop in journal.loops() if loop.id == study.id)
-            Supervisor(Lab(study, pool, device, 60 * code_minutes, _log), journal).run()
+            blank = template(study, pool, device)
+            Supervisor(Lab(study, blank, journal, pool, 60 * code_minutes, _log)).run()
         experiment = journal.experiments(study, after=experiment.number - 1)[0]
     tried = Tried.of(experiment, journal)
     if tried.confirmation:  # whose scores are not for a proposer

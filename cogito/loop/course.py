@@ -15,7 +15,7 @@ from cogito.exam.inspection import Inspection, inspect
 from cogito.exam.plan import Plan
 from cogito.exam.settle import settled
 from cogito.exam.sitting import conclude
-from cogito.loop.lab import Lab
+from cogito.loop.lab import Lab, request_in_loop
 from cogito.loop.ranking import advantage, gap, provisional
 from cogito.report.units import duration
 from cogito.specs.base import InputError
@@ -192,7 +192,9 @@ class Course:
         self, experiment: Experiment, stream: str = SELECTION, sizes: Sequence[str] = ()
     ) -> Request:
         file = self.lab.journal.write_design(experiment)
-        return self.lab.request(experiment.design, str(file), stream, sizes)
+        return request_in_loop(
+            self.lab.loop, self.lab.gate, experiment.design, str(file), stream, sizes
+        )
 
     def _limit(self, request: Request) -> float | None:
         proposed = own_code(request.design) not in (None, own_code(self.lab.loop.start))

@@ -8,51 +8,62 @@ from contextlib import suppress
 from cogito.exam.request import request_for
 from cogito.exam.sitting import prepare
 from cogito.exam.workers import Workers
-from cogito.loop.opening import fixed_gate
+from cogito.loop import opening
 from cogito.specs.design import Design
 from cogito.specs.exam import Exam, Request
-from cogito.specs.gate import CANDIDATE, SELECTION
+from cogito.specs.gate import CANDIDATE, SELECTION, Gate
 from cogito.specs.loop import Experiment, Limits, Loop, Proposal, best_of
 from cogito.store.journal import Duplicate, Journal
 
 CONFIRMING_SEEDS = 3
 
 
-class Lab:
-    journal: Journal
+def request_in_loop(
+    loop: Loop,
+    gate: Gate,
+    design: Design,
+    file: str,
+    stream: str = SELECTION,
+    sizes: Sequence[str] = (),
+) -> Request:
+    """On the gating levels. Any stream but the selection stream has the hidden seeds."""
+    hidden = stream != SELECTION
+    gating = [level.name for level in gate.levels if level.gates]
+    return request_for(
+        design,
+        gate,
+        [file, "--gate", loop.gate],
+        levels=gating if len(gating) < len(gate.levels) else (),
+        sizes=sizes,
+        seeds=max(gate.seeds, CONFIRMING_SEEDS * hidden),
+        first_seed=loop.hidden_seed * hidden,
+        stream=stream,
+    )
 
+
+def template(loop: Loop, workers: Workers, device: str | None) -> Exam:
+    """A blank exam of the start. Bad input stops here, before anything is written."""
+    asked = request_in_loop(loop, opening.fixed_gate(loop), loop.start, loop.start.path)
+    return prepare(asked, workers, device, alone=False)
+
+
+class Lab:
     def __init__(
         self,
         loop: Loop,
+        template: Exam,
+        journal: Journal,
         workers: Workers,
-        device: str | None,
         code_seconds: float,
         say: Callable[[str], None],
     ) -> None:
-        """Bad input stops here, before anything is written."""
-        self.loop, self.gate, self.workers = loop, fixed_gate(loop), workers
+        self.loop, self.template, self.gate = loop, template, template.request.gate
+        self.journal, self.workers = journal, workers
         self.code_seconds, self.say = code_seconds, say
-        self.template = prepare(self.request(loop.start, loop.start.path), workers, device, False)
-        self.experiments: list[Experiment] = []
         self.limits, self.deadline = Limits(), math.inf
         self.challenger: int | None = None  # only one at a time, so the best stays put meanwhile
-
-    def request(
-        self, design: Design, file: str, stream: str = SELECTION, sizes: Sequence[str] = ()
-    ) -> Request:
-        """On the gating levels. Any stream but the selection stream has the hidden seeds."""
-        hidden = stream != SELECTION
-        gating = [level.name for level in self.gate.levels if level.gates]
-        return request_for(
-            design,
-            self.gate,
-            [file, "--gate", self.loop.gate],
-            levels=gating if len(gating) < len(self.gate.levels) else (),
-            sizes=sizes,
-            seeds=max(self.gate.seeds, CONFIRMING_SEEDS * hidden),
-            first_seed=self.loop.hidden_seed * hidden,
-            stream=stream,
-        )
+        opening.store(journal, loop)
+        self.experiments = journal.experiments(loop)
 
     def refresh(self) -> None:
         """Take in new experiments, those of `cogito submit` included."""

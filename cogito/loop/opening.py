@@ -2,17 +2,14 @@
 
 import secrets
 from contextlib import suppress
-from pathlib import Path
 
-from cogito.loop import submission
-from cogito.loop.situation import NEEDS_LEAVE, Situation
+from cogito.loop.situation import Situation
 from cogito.specs.base import InputError
 from cogito.specs.catalog import anchored
 from cogito.specs.design import STUDENTS, Design
-from cogito.specs.document import Document
 from cogito.specs.gate import Gate
-from cogito.specs.loop import Experiment, Loop, Proposal
-from cogito.specs.variation import flat, own_code, shipped_name, vary
+from cogito.specs.loop import Loop, Proposal
+from cogito.specs.variation import flat, shipped_name, vary
 from cogito.store.journal import Duplicate, Journal
 from cogito.store.runs import new_id, now
 from cogito.tasks.ladder import load_gate
@@ -87,26 +84,6 @@ def store(journal: Journal, loop: Loop) -> None:
     )
     with suppress(Duplicate):
         journal.add(loop, first)
-
-
-def receive(
-    journal: Journal, document: Document, gate: str | None, allow_code: bool
-) -> tuple[Loop, Proposal | None]:
-    """The loop for a submission, and its proposal. With no loop yet, it is the start of one."""
-    if loop := find(journal, None, gate, new=False):
-        seen = situation(journal, "", allow_code, loop)
-        return loop, submission.proposal(document, Path(document.source), seen, "submit")
-    start = submission.first_design(document)
-    if own_code(start) and not allow_code:
-        raise InputError(NEEDS_LEAVE)
-    return plan(start, gate), None
-
-
-def enter(journal: Journal, loop: Loop, proposal: Proposal | None) -> Experiment:
-    if proposal:
-        return journal.add(loop, proposal)
-    store(journal, loop)
-    return journal.experiments(loop)[0]
 
 
 def _check_search(design: Design) -> None:

@@ -6,13 +6,15 @@ from typing import Any
 
 from pydantic import Field, JsonValue
 
-from cogito.loop.situation import Situation
+from cogito.loop import opening
+from cogito.loop.situation import NEEDS_LEAVE, Situation
 from cogito.specs.base import InputError, Prose, Spec
 from cogito.specs.catalog import locate
 from cogito.specs.design import Design, DesignFile, apply_override, resolve
 from cogito.specs.document import Document
-from cogito.specs.loop import Proposal
-from cogito.specs.variation import vary
+from cogito.specs.loop import Experiment, Loop, Proposal
+from cogito.specs.variation import own_code, vary
+from cogito.store.journal import Journal
 
 LONGEST_NOTE = 2000
 
@@ -39,7 +41,7 @@ def read(name: str, overrides: Sequence[str], note: dict[str, Any]) -> Document:
     return document
 
 
-def first_design(document: Document) -> Design:
+def _first_design(document: Document) -> Design:
     if "changes" in document.data:
         raise document.fault(("changes",), "there is no loop to change yet. Submit a design first.")
     data = {key: value for key, value in document.data.items() if key not in Note.model_fields}
@@ -68,3 +70,23 @@ def proposal(document: Document, path: Path, situation: Situation, proposer: str
             and all(seen.design.name != design.name for seen in situation.history),
         )
     )
+
+
+def receive(
+    journal: Journal, document: Document, gate: str | None, allow_code: bool
+) -> tuple[Loop, Proposal | None]:
+    """The loop for a submission, and its proposal. With no loop yet, it is the start of one."""
+    if loop := opening.find(journal, None, gate, new=False):
+        seen = opening.situation(journal, "", allow_code, loop)
+        return loop, proposal(document, Path(document.source), seen, "submit")
+    start = _first_design(document)
+    if own_code(start) and not allow_code:
+        raise InputError(NEEDS_LEAVE)
+    return opening.plan(start, gate), None
+
+
+def enter(journal: Journal, loop: Loop, received: Proposal | None) -> Experiment:
+    if received:
+        return journal.add(loop, received)
+    opening.store(journal, loop)
+    return journal.experiments(loop)[0]

@@ -17,7 +17,6 @@ from cogito.report import units
 from cogito.specs.base import Breakdown
 from cogito.specs.code import package_version
 from cogito.specs.loop import FAILURES, Limits, Proposal, Spent
-from cogito.store.journal import Journal
 
 HEARTBEAT_SECONDS = 2.0
 DISK_SECONDS = 20.0
@@ -34,7 +33,6 @@ class Supervisor:
     def __init__(
         self,
         lab: Lab,
-        journal: Journal,
         proposer: Proposer | None = None,
         idea: str = "",
         allow_code: bool = False,
@@ -47,9 +45,6 @@ class Supervisor:
         self.exhausted_at = -1  # how many experiments were done when nothing was left to propose
         self.paused_until, self.paused_after = 0.0, 0
         self.version, self.began = package_version(), time.monotonic()
-        lab.journal = journal
-        opening.store(journal, lab.loop)
-        lab.refresh()
 
     def budget(self, name: str, limits: Limits) -> None:
         """An interrupted loop goes on with what it had left. One that had ended starts afresh."""

@@ -131,4 +131,4 @@ def _next(experiments: list[Experiment], journal: Journal) -> Iterator[str]:
     for size in (size for size, verdict in best.larger.items() if verdict.startswith("not run")):
         yield f"Examine the best at {size}: cogito exam {file} --size {size}"
     if best.parent:
-        yield f"Put the best on the board: cogito exam {file}"
+        yield f"Examine the best on the usual seed and books: cogito exam {file}"

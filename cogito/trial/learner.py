@@ -1,7 +1,5 @@
 """One training step."""
 
-from collections.abc import Callable
-
 import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
@@ -39,13 +37,15 @@ class Learner:
         )
         self.optimiser = Optimiser(student, self.matrices, recipe, precision)
         student.train()
-        replayable = student.static and desk.device.type == "cuda"
-        self.replay: Callable[[Paper], None] | None = Replay(self._learn) if replayable else None
+        self.replay = Replay() if student.static and desk.device.type == "cuda" else None
 
     def step(self, batch: Batch, scale: float) -> None:
         """At this share of the recipe's step sizes. The host does not wait for a GPU."""
         self.optimiser.scale.fill_(scale)
-        (self.replay or self._learn)(self.paper(batch))
+        if self.replay:
+            self.replay(self._learn, self.paper(batch))
+        else:
+            self._learn(self.paper(batch))
 
     def paper(self, batch: Batch) -> Paper:
         """With its annotations, and some fed-back letters swapped for another book's.

@@ -17,7 +17,7 @@ from cogito.trial.questions import at_answers, decode, forced_logits, per_questi
 # In nats. A letter that was ruled out costs this, so that means stay finite.
 WORST_LOSS = 1e3
 # Tokens marked at once. A GPU, or a student that goes token by token, needs many rows to be busy.
-GPU_TOKENS, RUNNING_TOKENS = 2**18, 2**16
+GPU_TOKENS, RUNNING_ROWS, MOST_TOKENS = 2**18, 128, 2**20
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class Marks:
 
 
 def batches(stream: Stream, books: int, length: int, device: torch.device) -> Iterable[Batch]:
-    on_a_cpu = RUNNING_TOKENS if stream.task.running else BLOCK_TOKENS
-    return stream.blocks(books, length, on_a_cpu if device.type == "cpu" else GPU_TOKENS)
+    tokens = BLOCK_TOKENS if device.type == "cpu" else GPU_TOKENS
+    if stream.task.running:
+        tokens = max(tokens, min(RUNNING_ROWS * length, MOST_TOKENS))
+    return stream.blocks(books, length, tokens)
 
 
 @torch.no_grad()

@@ -14,22 +14,28 @@ from cogito.trial.paper import Paper
 # Steps of a shape that run plainly first, while libraries compile and set up their workspaces.
 WARM_STEPS = 2
 
+Step = Callable[[Paper], None]
+
 
 class Replay:
-    """A step that cannot be recorded, for lack of memory or anything else, runs plainly."""
+    """A step that cannot be recorded, for lack of memory or anything else, runs plainly.
 
-    def __init__(self, step: Callable[[Paper], None]) -> None:
-        self.step, self.recording = step, True
+    It keeps no reference to the step. In a cycle its graphs would wait for the garbage collector,
+    and freeing a graph spoils any recording that is under way.
+    """
+
+    def __init__(self) -> None:
+        self.recording = True
         self.seen: Counter[tuple[torch.Size, ...]] = Counter()
         self.graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, Paper]] = {}
         # No graph leaves anything for the next, so they can all share their memory.
         self.stream, self.pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
 
-    def __call__(self, paper: Paper) -> None:
+    def __call__(self, step: Step, paper: Paper) -> None:
         shapes = tuple(x.shape for x in tensors(paper))
         self.seen[shapes] += 1
         if self.recording and self.seen[shapes] == WARM_STEPS + 1:
-            self._record(shapes, paper)
+            self._record(step, shapes, paper)
         if shapes in self.graphs:
             graph, inputs = self.graphs[shapes]
             torch._foreach_copy_(tensors(inputs), tensors(paper))
@@ -37,14 +43,14 @@ class Replay:
             return
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
-            self.step(paper)
+            step(paper)
         torch.cuda.current_stream().wait_stream(self.stream)
 
-    def _record(self, shapes: tuple[torch.Size, ...], paper: Paper) -> None:
+    def _record(self, step: Step, shapes: tuple[torch.Size, ...], paper: Paper) -> None:
         graph, inputs = torch.cuda.CUDAGraph(), tree_map_only(Tensor, Tensor.clone, paper)
         try:
             with torch.cuda.stream(self.stream), torch.cuda.graph(graph, self.pool, self.stream):
-                self.step(inputs)
+                step(inputs)
             self.graphs[shapes] = graph, inputs
         except RuntimeError as error:
             print(f"Steps run without CUDA graphs: {error}".splitlines()[0], file=sys.stderr)

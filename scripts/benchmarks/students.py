@@ -49,13 +49,13 @@ class Machine:
         x = torch.randn(side, side, device=self.desk.device, dtype=getattr(torch, self.precision))
         return 2 * side**3 / race(lambda: x @ x, wait=self.desk.wait)[0]
 
-    def race(self, *works: Any, warm: int = 1) -> list[float]:
+    def race(self, *works: Any, warm: int = 1, least: int = 2) -> list[float]:
         """The first work is cogito's, and the rest are plain."""
 
         def between(index: int) -> None:
             plain.untune_process() if index else tune_process()
 
-        return race(*works, warm=warm, wait=self.desk.wait, between=between)
+        return race(*works, warm=warm, least=least, wait=self.desk.wait, between=between)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,8 @@ class Case:
         ours, theirs = machine.race(
             lambda: fast.step(batch, SCALE),
             lambda: slow.step(batch),
-            warm=1 if machine.desk.device.type == "cpu" else 4,
+            warm=2 if machine.desk.device.type == "cpu" else 4,
+            least=7,
         )
         group = "compiled step" if fused else "step"
         share = meter.operations / ours / machine.rate

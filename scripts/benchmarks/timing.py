@@ -27,12 +27,13 @@ def race(
     *works: Callable[[], object],
     seconds: float = 0.5,
     warm: int = 1,
+    least: int = 2,
     wait: Callable[[], None] = lambda: None,
     between: Callable[[int], None] = lambda index: None,
 ) -> list[float]:
     """Each work's median time. They take turns, so that a busy moment slows them alike."""
     times: list[list[float]] = [[] for _ in works]
-    while len(times[0]) < warm + 2 or sum(times[0][warm:]) < seconds:
+    while len(times[0]) < warm + least or sum(times[0][warm:]) < seconds:
         for index, work in enumerate(works):
             between(index)
             began = time.perf_counter()

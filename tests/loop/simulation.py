@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cogito.exam.workers import Workers
 from cogito.loop import opening
-from cogito.loop.lab import Lab
+from cogito.loop.lab import Lab, template
 from cogito.loop.supervisor import Supervisor
 from cogito.specs import jobs
 from cogito.specs.design import load_design
@@ -104,8 +104,8 @@ def night(workers, proposer, start="notes", gate=MICRO, **limits):
     """Run a loop, or go on with it. Returns its lab, with what it said."""
     design, said = load_design(start), []
     loop = opening.find(journal(), design, str(gate), False) or opening.plan(design, str(gate))
-    lab = Lab(loop, workers, None, 60, said.append)
-    supervisor = Supervisor(lab, journal(), proposer)
+    lab = Lab(loop, template(loop, workers, None), journal(), workers, 60, said.append)
+    supervisor = Supervisor(lab, proposer)
     supervisor.budget("test", Limits(**{"hours": 0.01} | limits))
     supervisor.run()
     lab.said = said

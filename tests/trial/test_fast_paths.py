@@ -116,8 +116,8 @@ def test_replay_takes_each_step_once_with_its_own_batch(recordable, monkeypatch)
         monkeypatch.setattr(torch.cuda, name, Mock)
     monkeypatch.setattr(torch.cuda, "graph", graph)
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
-    replay, batches = Replay(step), [STREAM.batch(n, 2, 48 + n % 2) for n in range(10)]
+    replay, batches = Replay(), [STREAM.batch(n, 2, 48 + n % 2) for n in range(10)]
     for paper in map(learner().paper, batches):
-        replay(paper)
+        replay(step, paper)
     assert taken == [batch.books.tolist() for batch in batches]
     assert len(replay.graphs) == 2 * recordable
