@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from distributed import Client, Security
-from distributed.comm import connect
+from distributed.comm.core import connect
 
 from cogito.exam import outpost
 from cogito.exam.pool import Printed

@@ -14,8 +14,6 @@ from cogito.specs.design import Design, Search
 from cogito.specs.loop import Proposal
 from cogito.specs.variation import (
     Changes,
-    described,
-    difference,
     family,
     flat,
     search_space,
@@ -81,13 +79,12 @@ def _search(situation: Situation, proposer: str) -> Proposal | None:
         except InputError:
             continue
         if not situation.twin(design):
-            change = described(difference(best.design, design))
             why = "Small changes have stopped helping, so a leap" if leap else "A step"
             source = "that past results favour" if guided else "at random"
             return Proposal(
                 design=design,
                 parent=best.number,
-                hypothesis=f"{why} {source} beats the best: {change}.",
+                hypothesis=f"{why} {source} beats the best.",
                 refuted_if=f"It is no more accurate or cheap than experiment {best.number}.",
                 proposer=proposer,
             )
