@@ -96,7 +96,7 @@ class Course:
 
     def _screen(self, checked: Inspection) -> tuple[Ending, str] | None:
         if checked.outcome != "finished":
-            return checked.outcome, checked.faults[0]
+            return checked.outcome, checked.faults[0].removeprefix(f"{checked.outcome}: ")
         if not checked.signature:
             return "unsound", checked.faults[0]
         if checked.faults:
