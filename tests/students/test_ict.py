@@ -15,7 +15,7 @@ def student(name, *overrides, shape=SHAPE):
     return build(load_design(name, overrides), shape).eval()
 
 
-def close(a, b):
+def assert_close(a, b):
     torch.testing.assert_close(a, b, atol=1e-5, rtol=0)
 
 
@@ -28,10 +28,10 @@ def test_one_more_pass_than_tokens_equals_true_recurrence_and_two_do_not(form):
     model = student(*form)
     exact, state = model.run({}, TOKENS)
     in_passes, after = model.run({}, TOKENS, TOKENS.shape[1] + 1)
-    close((in_passes, after), (exact, state))
-    close(gradient(model, in_passes), gradient(model, exact))
+    assert_close((in_passes, after), (exact, state))
+    assert_close(gradient(model, in_passes), gradient(model, exact))
     two, block = model.run({}, TOKENS, 2)[0], model.period or 1
-    close(two[:, : 2 * block], exact[:, : 2 * block])
+    assert_close(two[:, : 2 * block], exact[:, : 2 * block])
     assert not torch.allclose(two[:, 2 * block], exact[:, 2 * block], atol=1e-4)
 
 
@@ -42,13 +42,13 @@ def test_cached_decoding_equals_uncached(form, piece):
     for tokens in TOKENS.split(piece, dim=1):
         logits, state = model.advance(state, tokens)
         parts.append(logits)
-    close(torch.cat(parts, dim=1), model.read({}, TOKENS))
+    assert_close(torch.cat(parts, dim=1), model.read({}, TOKENS))
 
 
 def test_passes_go_on_from_the_middle_of_a_block():
     model = student("ict-sparse", "period=3")
     start = model.write(TOKENS[:, :4])
-    close(model.run(start, TOKENS[:, 4:], 9)[0], model.read({}, TOKENS)[:, 4:])
+    assert_close(model.run(start, TOKENS[:, 4:], 9)[0], model.read({}, TOKENS)[:, 4:])
 
 
 def test_the_sparse_form_runs_a_block_at_a_time_and_moves_its_intent_only_between_them():
@@ -69,7 +69,7 @@ def test_what_is_carried_does_not_grow():
 def test_a_stop_gradient_changes_the_gradient_and_not_the_logits():
     models = [student("ict-dense", f"training.kind={k}") for k in ("through-time", "stop-gradient")]
     logits = [model.read({}, TOKENS) for model in models]
-    close(*logits)
+    assert_close(*logits)
     through, stopped = (gradient(*pair) for pair in zip(models, logits, strict=True))
     assert not torch.allclose(through[0], stopped[0], atol=1e-4)
     assert all(x.any() for x in stopped)
@@ -78,7 +78,7 @@ def test_a_stop_gradient_changes_the_gradient_and_not_the_logits():
 def test_only_training_in_passes_has_a_rehearsal():
     assert student("ict-dense").rehearse({}, TOKENS, {}) is None
     two, three = (student("ict-two-pass", f"training.passes={n}") for n in (2, 3))
-    close(two.read({}, TOKENS), three.read({}, TOKENS))
+    assert_close(two.read({}, TOKENS), three.read({}, TOKENS))
     assert not torch.allclose(two.rehearse({}, TOKENS, {}), three.rehearse({}, TOKENS, {}))
 
 
@@ -94,7 +94,7 @@ def test_written_state_reads_back_what_it_wrote_itself():
     model = student("written-state")
     logits = model.read({}, TOKENS)
     trace = torch.cat([TOKENS[:, :1], logits.argmax(dim=-1)[:, 1:]], dim=1)
-    close(model.rehearse({}, TOKENS, {"trace": trace}), logits)
+    assert_close(model.rehearse({}, TOKENS, {"trace": trace}), logits)
     assert not torch.allclose(model.rehearse({}, TOKENS, {"trace": (trace + 1) % 7}), logits)
 
 
@@ -104,4 +104,4 @@ def test_near_attention_equals_a_banded_mask(new, total, monkeypatch):
     q, k, v = torch.randn(3, 2, 2, total, 8, generator=torch.Generator().manual_seed(0))
     back = torch.arange(total)[:, None] - torch.arange(total)
     expected = torch.nn.functional.scaled_dot_product_attention(q, k, v, (back >= 0) & (back < 4))
-    close(layers.attend_near(q[:, :, -new:], k, v, 4), expected[:, :, -new:])
+    assert_close(layers.attend_near(q[:, :, -new:], k, v, 4), expected[:, :, -new:])
