@@ -30,6 +30,8 @@ def run_exam(
     stream: str = FINAL,
     arms: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
+    corpus: str | Path | Sequence[str | Path] = (),
+    tokenizer: str | None = None,
     fresh: bool = False,
     finish: bool = False,
     device: str | None = None,
@@ -52,6 +54,8 @@ def run_exam(
         finish,
         _several(arms),
         stream,
+        _paths(corpus),
+        tokenizer,
     )
     with progress(quiet) as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
         return report(sit(request, find_database(db), pool, device, watch))
@@ -63,6 +67,8 @@ def check_design(
     *,
     size: str | None = None,
     options: Mapping[str, Any] | None = None,
+    corpus: str | Path | Sequence[str | Path] = (),
+    tokenizer: str | None = None,
     device: str | None = None,
 ) -> Inspection:
     """Like `cogito check`."""
@@ -71,6 +77,8 @@ def check_design(
         str(gate) if gate else None,
         sizes=[size] if size else (),
         overrides=_overrides(options),
+        corpus=_paths(corpus),
+        tokenizer=tokenizer,
     )
     with Pool(1) as pool:
         return run(pool, inspect(request, find_hardware(pool, device, request)))
@@ -83,6 +91,10 @@ def load_exam(exam: str = "last", *, db: str | Path | None = None) -> ExamReport
 
 def _several(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
+
+
+def _paths(paths: str | Path | Sequence[str | Path]) -> Sequence[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else paths
 
 
 def _overrides(options: Mapping[str, Any] | None) -> list[str]:

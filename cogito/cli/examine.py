@@ -21,6 +21,8 @@ def exam(
     ] = "final",
     arms: options.Arms = None,
     overrides: options.Overrides = None,
+    corpus: options.Corpus = None,
+    tokenizer: options.Tokenizer = None,
     fresh: Annotated[bool, Option("--fresh", help="Reuse no stored trial.")] = False,
     finish: Annotated[
         bool, Option("--finish", help="Run every level, even once the verdict is settled.")
@@ -53,7 +55,9 @@ def exam(
         from cogito.store.runs import Runs
 
         asked = (level or (), size or (), seeds, first_seed, overrides or ())
-        request = make_request(design, gate, *asked, fresh, finish, arms or (), stream)
+        request = make_request(
+            design, gate, *asked, fresh, finish, arms or (), stream, corpus or (), tokenizer
+        )
         path = find_database(database)
         if dry_run:
             planned = run(pool, forecast(prepare(request, pool, device), Runs(path), pool.size))
@@ -114,6 +118,8 @@ def check(
     gate: options.Gate = None,
     size: Annotated[str | None, Option(help="tiny, 5m, 10m, 30m or 50m.")] = None,
     overrides: options.Overrides = None,
+    corpus: options.Corpus = None,
+    tokenizer: options.Tokenizer = None,
     device: options.Device = None,
     timeout: options.Timeout = options.TIMEOUT,
     json: options.Json = False,
@@ -126,7 +132,14 @@ def check(
     from cogito.exam.pool import Pool
     from cogito.exam.request import find_hardware, make_request
 
-    request = make_request(design, gate, sizes=[size] if size else (), overrides=overrides or ())
+    request = make_request(
+        design,
+        gate,
+        sizes=[size] if size else (),
+        overrides=overrides or (),
+        corpus=corpus or (),
+        tokenizer=tokenizer,
+    )
     with Pool(1, timeout) as pool:
         found = run(pool, inspect(request, find_hardware(pool, device, request)))
     emit(found, json, *draw_check.inspection(found))
@@ -135,15 +148,17 @@ def check(
 
 def audit(
     gate: Annotated[str, Argument(help="A shipped gate's name, or a YAML file.")] = "quick",
+    corpus: options.Corpus = None,
+    tokenizer: options.Tokenizer = None,
     json: options.Json = False,
 ) -> None:
     """Run each level's oracle and shortcuts, and show its floor, without a model."""
     from cogito.cli import draw_check
     from cogito.cli.console import emit
-    from cogito.exam.request import audit_levels
+    from cogito.exam.request import audit_levels, read_corpus
     from cogito.tasks.ladder import load_gate
 
-    ladder = load_gate(gate)
+    ladder = load_gate(gate, read_corpus(corpus or (), tokenizer))
     found = audit_levels(ladder, ladder.levels)
     passed = not any(audit.faults for audit in found.values())
     levels = [

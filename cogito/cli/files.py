@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import IO, Annotated
 
 from typer import Argument, Option
 
@@ -18,25 +18,21 @@ class Format(StrEnum):
 
 
 @contextmanager
-def _writing(path: Path | None, database: Path) -> Iterator[TextIO]:
+def _writing(path: Path | None, database: Path) -> Iterator[IO[str]]:
     """The file appears whole or not at all. Without a path, this is standard output."""
     from cogito.specs.base import InputError
+    from cogito.specs.files import whole_file
 
     if path is None:
         yield sys.stdout
         return
     if path.resolve() == database.resolve() or path.suffix == ".db":
         raise InputError(f"-o {path}: that is a database. Choose another name.")
-    partial = Path(f"{path}.partial")
+    # Spreadsheets need the byte-order mark to know that a CSV file is UTF-8.
+    encoding = "utf-8-sig" if path.suffix.lower() == ".csv" else "utf-8"
     try:
-        try:
-            # Spreadsheets need the byte-order mark to know that a CSV file is UTF-8.
-            encoding = "utf-8-sig" if path.suffix.lower() == ".csv" else "utf-8"
-            with partial.open("w", encoding=encoding, newline="") as file:
-                yield file
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with whole_file(path, encoding) as file:
+            yield file
     except OSError as error:
         raise InputError(f"-o {path}: {error.strerror}. Choose another place.") from None
 

@@ -19,6 +19,13 @@ Overrides = Annotated[
 Arms = Annotated[
     list[str] | None, Option("--arm", help="Only this arm, such as candidate. Repeatable.")
 ]
+Corpus = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", help="For a gate of prose: a text file, or a folder. Repeatable."),
+]
+Tokenizer = Annotated[
+    str | None, Option(help="For the corpus: a hub name or a folder. By default, bytes.")
+]
 Device = Annotated[
     str | None, Option(help="cpu, cuda or cuda:N. By default, every GPU or the CPU.")
 ]

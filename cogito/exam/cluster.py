@@ -23,6 +23,7 @@ from cogito.specs.base import Breakdown, InputError
 from cogito.specs.code import Code
 from cogito.specs.jobs import Failure, Job, Progress
 from cogito.specs.results import Hardware
+from cogito.tasks import corpus
 
 CONNECT_SECONDS = 15
 ROLL_CALL_SECONDS = 1.0
@@ -41,6 +42,11 @@ def _modules(job: Job) -> dict[str, str]:
     codes: list[Code | None] = [design and design.student, design and design.mixer]
     codes.append(task and task.code)
     return {path: text for code in codes if code for path, text in code.companions().items()}
+
+
+def _corpus(job: Job) -> bytes | None:
+    tasks = [getattr(holder, "task", None) for holder in (job, *getattr(job, "levels", ()))]
+    return next((corpus.packed(task.corpus) for task in tasks if task and task.corpus), None)
 
 
 async def _knock(address: str) -> None:
@@ -92,10 +98,10 @@ class Cluster(Workers):
         busy = {errand.address for errand in self._errands.values()}
         errand = self._errands[key] = _Errand(key, min(self._admitted - busy))
         try:
-            modules = _modules(job)
+            modules, text = _modules(job), _corpus(job)
         except InputError as error:
             return self._inbox.put((errand, Failure(outcome="crashed", detail=str(error))))
-        parcel = outpost.Parcel(job, weights, modules, self._hardware, self._silence, limit)
+        parcel = outpost.Parcel(job, weights, modules, text, self._hardware, self._silence, limit)
         thread = threading.Thread(target=self._follow, args=(errand, parcel), daemon=True)
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()

@@ -9,7 +9,7 @@ from typing import Literal
 
 from cogito.specs.exam import Exam, Result, Seat
 from cogito.specs.gate import CANDIDATE, NO_MEMORY, Level
-from cogito.specs.results import Audit, Figures
+from cogito.specs.results import Audit, Contrast, Figures
 
 Standing = Literal["passed", "failed", "tied", "missing"]
 
@@ -20,7 +20,7 @@ def moments(values: Sequence[float]) -> tuple[float, float]:
     return mean, fmean([(value - mean) ** 2 for value in values])
 
 
-def beats_chance(figures: Figures, audit: Audit, false_rate: float) -> bool:
+def beats_chance(figures: Figures | Contrast, audit: Audit, false_rate: float) -> bool:
     """A one-sided test over books, which an arm at chance passes at about `false_rate`.
 
     The variance is at least that of independent guesses, so a few books that happen to agree do
@@ -115,12 +115,23 @@ class Rung:
         return [arm for arm in needed if present(arm) < self.evidence.seeds]
 
     @property
-    def leaks(self) -> list[Result]:
+    def leaks(self) -> list[tuple[Result, Figures | Contrast]]:
+        """Scores above chance without the evidence: no-memory's, or any arm's on the twins."""
         request, audit = self.evidence.exam.request, self.audit
+        if not audit or self.level.guessable:
+            return []
+        blind: list[tuple[Result, Figures | Contrast]] = []
+        for arm in request.gate.arms:
+            for result in self.results(arm):
+                figures = result.figures
+                if found := figures if arm == NO_MEMORY else figures and figures.twin:
+                    blind.append((result, found))
+        twinned = any(isinstance(found, Contrast) for _, found in blind)
         tests = len(request.gate.levels) * len(request.sizes) * len(request.seeds)
-        rate = request.gate.rules.false_leak_rate / tests
-        scored = self.results(NO_MEMORY)
-        return [r for r in scored if audit and r.figures and beats_chance(r.figures, audit, rate)]
+        rate = (
+            request.gate.rules.false_leak_rate / tests / (len(request.gate.arms) if twinned else 1)
+        )
+        return [(result, found) for result, found in blind if beats_chance(found, audit, rate)]
 
 
 class Evidence:

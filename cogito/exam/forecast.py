@@ -40,7 +40,7 @@ def forecast(exam: Exam, runs: Runs, workers: int) -> Activity[Forecast]:
         (size, arm): EstimateJob(
             design=request.design_of(arm),
             size=request.size(size),
-            vocabulary=max(gate.level(name).vocabulary for name in request.levels),
+            **max(map(gate.level, request.levels), key=lambda x: x.vocabulary).tokens,
             levels=tuple(map(gate.level, request.levels)),
             precision=exam.hardware.precision,
         )

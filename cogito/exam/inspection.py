@@ -28,7 +28,7 @@ def inspect(
     gate, design, size = request.gate, request.design, request.sizes[0]
     level = max((x for x in gate.levels if x.gates), key=_question_rank)
     [fit] = yield from require(
-        [FitJob(design=design, size=size, vocabulary=level.vocabulary, empty_books=level.running)],
+        [FitJob(design=design, size=size, **level.tokens, empty_books=level.running)],
         limit,
     )
     longest = CPU_WORK // size.parameters if "cpu" in hardware.devices else COST_LENGTHS[-1]
@@ -40,7 +40,7 @@ def inspect(
         seed=request.seeds[0],
         precision=hardware.precision,
         size=size,
-        vocabulary=level.vocabulary,
+        **level.tokens,
         cost_lengths=tuple(n for n in COST_LENGTHS if n <= longest) or (longest,),
     )
     [check] = yield from gather([job], limit)
@@ -48,7 +48,7 @@ def inspect(
     if isinstance(check, Failure):
         check = Check(fit=fit, faults=(f"{check.outcome}: {check.detail}",), wiring=None, costs={})
     faults, tolerance = check.faults, gate.rules.parameter_tolerance
-    if abs(fit.parameters - size.parameters) > tolerance * size.parameters:
+    if not design.backbone and abs(fit.parameters - size.parameters) > tolerance * size.parameters:
         faults += (f"its parameters cannot be fitted to within {tolerance:.0%} of the budget",)
     return Inspection(
         **dict(check) | {"faults": faults},

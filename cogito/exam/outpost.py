@@ -15,6 +15,7 @@ from cogito.exam.pool import Pool, Printed
 from cogito.specs.code import package_version
 from cogito.specs.jobs import Failure, Job, Progress, SurveyJob
 from cogito.specs.results import Hardware
+from cogito.tasks import corpus
 
 # A job whose coordinator has not asked after it for this long is stopped.
 LEASE_SECONDS = 30.0
@@ -25,6 +26,7 @@ class Parcel:
     job: Job
     weights: bytes | None
     modules: dict[str, str]  # the source that its plug-ins import, by path
+    corpus: bytes | None
     hardware: Hardware | None
     silence: float
     limit: float | None
@@ -80,6 +82,8 @@ def perform(ticket: str, expected: str, packed: bytes) -> Any:
             if isinstance(found, Failure) or found.precision != wanted.precision:
                 return Refusal(f"it cannot run {wanted.precision} on {wanted.devices[0]}")
             pool.use(found, small=False, at_once=None)
+        if parcel.corpus:
+            corpus.keep(parcel.corpus)
         for name, text in parcel.modules.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text, encoding="utf-8")

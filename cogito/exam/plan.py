@@ -94,7 +94,7 @@ class Plan:
             precision=self.exam.hardware.precision,
             weights=parent.value.weights if parent else None,
             size=request.size(seat.size),
-            vocabulary=level.vocabulary,
+            **level.tokens,
             recipe=level.recipe,
             pass_line=None if seat.arm == NO_MEMORY else self.exam.audits[level.name].pass_line,
         )

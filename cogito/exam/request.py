@@ -3,9 +3,12 @@
 import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
+from cogito.exam.backbone import sharing_backbone
 from cogito.exam.dispatch import require, run
 from cogito.exam.workers import Workers
+from cogito.specs import hub
 from cogito.specs.base import InputError
 from cogito.specs.catalog import anchored
 from cogito.specs.code import blame
@@ -16,6 +19,7 @@ from cogito.specs.gate import FINAL, MAX_SEEDS, SELECTION, Gate, Level
 from cogito.specs.jobs import SurveyJob
 from cogito.specs.results import Audit, Hardware
 from cogito.tasks.audit import audit
+from cogito.tasks.corpus import prepare
 from cogito.tasks.ladder import load_gate
 
 MAX_SEED = 2**31
@@ -35,6 +39,8 @@ def make_request(
     finish: bool = False,
     arms: Sequence[str] = (),
     stream: str = FINAL,
+    corpus: Sequence[str | Path] = (),
+    tokenizer: str | None = None,
 ) -> Request:
     candidate = load_design(design, overrides)
     words = [
@@ -42,10 +48,18 @@ def make_request(
         *["--gate", anchored("gate", gate or candidate.gate)] * bool(gate),
     ]
     words += [word for override in overrides for word in ("--set", override)]
-    ladder = load_gate(gate or candidate.gate)
+    words += [word for path in corpus for word in ("--corpus", str(Path(path).absolute()))]
+    words += ["--tokenizer", hub.anchored(tokenizer)] if tokenizer else []
+    ladder = load_gate(gate or candidate.gate, read_corpus(corpus, tokenizer))
     return request_for(
         candidate, ladder, words, levels, sizes, seeds, first_seed, fresh, finish, arms, stream
     )
+
+
+def read_corpus(paths: Sequence[str | Path], tokenizer: str | None) -> str | None:
+    if tokenizer and not paths:
+        raise InputError("--tokenizer: it is only for a corpus. Add --corpus, or remove it.")
+    return prepare(paths, tokenizer) if paths else None
 
 
 def request_for(
@@ -68,6 +82,11 @@ def request_for(
         raise InputError(f"--first-seed {first_seed}: give a number from 0 to {MAX_SEED}.")
     if not re.fullmatch(rf"{SELECTION}|{FINAL}(-\w{{1,40}})?", stream):
         raise InputError(f"--stream {stream}: give {SELECTION}, {FINAL} or {FINAL}-NAME.")
+    if any(x.task.options.get("corpus", "") is None for x in gate.levels):
+        raise InputError(f"{gate.name} is set in your own text. Name that with --corpus PATH.")
+    if design.backbone and sizes:
+        raise InputError("--size: a pretrained backbone has its own size. Remove it.")
+    design, gate = sharing_backbone(design, gate)
     chosen = {gate.size(name) for name in sizes} or gate.sizes or [gate.size("tiny")]
     words = ["cogito", "exam", *naming]
     for option, values in {"--level": levels, "--size": sizes, "--arm": arms}.items():

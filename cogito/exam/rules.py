@@ -78,7 +78,7 @@ def _parameters(evidence: Evidence) -> Iterator[Breach]:
     fits = {(r.seat.size, r.seat.arm): r.trial.fit for r in evidence.exam.results if r.trial.fit}
     for (size, arm), fit in sorted(fits.items(), key=lambda item: item[0]):
         budget = request.size(size).parameters
-        if abs(fit.parameters - budget) > tolerance * budget:
+        if not request.design.backbone and abs(fit.parameters - budget) > tolerance * budget:
             yield Breach(
                 f"{arm} has {fit.parameters:,} parameters, and {size} allows {budget:,} "
                 f"give or take {tolerance:.0%}.",

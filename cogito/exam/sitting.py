@@ -28,7 +28,7 @@ def prepare(request: Request, workers: Workers, device: str | None, alone: bool 
         FitJob(
             design=request.design_of(arm),
             size=size,
-            vocabulary=levels[0].vocabulary,
+            **levels[0].tokens,
             empty_books=empty,
         )
         for size in request.sizes
@@ -74,7 +74,7 @@ def _wiring(request: Request, workers: Workers) -> Wiring | None:
     job = WiringJob(
         design=request.design,
         size=request.sizes[0],
-        vocabulary=level.vocabulary,
+        **level.tokens,
         task=level.task,
         longest=request.gate.longest.length,
     )

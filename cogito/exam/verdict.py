@@ -34,12 +34,14 @@ def _verdict(name: VerdictName, found: list[Breach], *more: str) -> Verdict:
 
 def invalidating(evidence: Evidence) -> Iterator[Breach]:
     for rung in evidence.rungs:
-        for result in rung.leaks:
-            assert result.figures and rung.audit
+        for result, found in rung.leaks:
+            assert rung.audit
+            twin = " with the evidence removed" * (result.seat.arm != NO_MEMORY)
             yield Breach(
-                f"{rung.label} leaks: {NO_MEMORY} scored {result.figures.accuracy:.1%} on seed "
+                f"{rung.label} leaks: {result.seat.arm} scored {found.accuracy:.1%}{twin} on seed "
                 f"{result.seat.seed}, and chance is {rung.audit.chance:.1%}.",
-                "Mend the task, so that its question says nothing about its answer.",
+                f"Mend the task, so that its {'filler' if twin else 'question'} says nothing about "
+                "its answer.",
             )
     for result in evidence.exam.results:
         if result.outcome == "unsound":

@@ -9,7 +9,7 @@ from cogito.exam.rules import shares
 from cogito.specs.base import Spec
 from cogito.specs.exam import Exam, Result
 from cogito.specs.gate import CANDIDATE
-from cogito.specs.results import Cost, Hardware, Intervals, Try, Wiring
+from cogito.specs.results import Contrast, Cost, Hardware, Intervals, Probes, Try, Wiring
 
 
 class SeedReport(Spec):
@@ -21,6 +21,9 @@ class SeedReport(Spec):
     reused: bool = False
     accuracy: float | None = None
     parallel: float | None = None
+    twin: Contrast | None = None
+    ablated: Contrast | None = None
+    probes: Probes | None = None
     exact: float | None = None
     bits: float | None = None
     by_letter: tuple[float, ...] | None = None

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from cogito.specs import chained, notebook
+from cogito.specs import chained, hub, notebook, reasoner
 from cogito.specs.base import InputError, Name, Prose, Spec, fingerprint, omitted
 from cogito.specs.catalog import anchored, locate
 from cogito.specs.code import Code
@@ -33,7 +33,13 @@ STUDENTS = {
     ),
     "ict": Shipped("cogito.students.ict:ImplicitChain", chained.IctOptions, chained.SEARCH),
     "written-state": Shipped("cogito.students.written:WrittenState", chained.WrittenStateOptions),
+    "reasoner": Shipped(
+        "cogito.students.reasoner:Reasoner", reasoner.ReasonerOptions, reasoner.SEARCH
+    ),
     "full-attention": Shipped("cogito.students.attention:FullAttention"),
+    "guided-attention": Shipped(
+        "cogito.students.waypoints:GuidedAttention", notebook.GuidedOptions
+    ),
     "no-memory": Shipped("cogito.students.attention:NoMemory"),
     "current-token": Shipped("cogito.students.attention:CurrentToken"),
 }
@@ -79,9 +85,18 @@ class Design(Spec):
         return fingerprint(built, self.step_scale)
 
     @property
+    def takes_backbone(self) -> bool:
+        return f"{self.student.module}:{self.student.name}" == STUDENTS["reasoner"].code
+
+    @property
+    def backbone(self) -> str | None:
+        """The pretrained model that it adapts."""
+        return self.options["backbone"] if self.takes_backbone else None
+
+    @property
     def version(self) -> str:
         """Of the code that builds it."""
-        library = metadata.version("transformers") if self.hf else None
+        library = metadata.version("transformers") if self.hf or self.backbone else None
         return fingerprint(self.student.version, self.mixer and self.mixer.version, library)
 
 
@@ -113,6 +128,8 @@ def resolve(document: Document, file: DesignFile, path: Path) -> Design:
     if file.student in STUDENTS:
         model = STUDENTS[file.student].options
         options = document.build(model, options, at=("options",)).model_dump()
+    if file.student == "reasoner" and options["backbone"]:
+        options["backbone"] = hub.anchored(options["backbone"], path.parent)
     return Design(
         **file.model_dump(include={"name", "description", "hf", "positions", "step_scale"}),
         path=str(path),

@@ -110,6 +110,10 @@ class TaskSpec(Spec):
     options: dict[str, Any]
 
     @property
+    def corpus(self) -> str | None:
+        return self.options.get("corpus")
+
+    @property
     def identity(self) -> str:
         return fingerprint(self.code.identity, self.options)
 
@@ -128,7 +132,15 @@ class Level(Spec):
     start_from: str | None
     weights_of: str | None
     recipe: Recipe
-    running: bool = omitted(False)  # as its task is
+    words: tuple[str, ...] = omitted(())
+    # As its task is.
+    running: bool = omitted(False)
+    guessable: bool = omitted(False)
+
+    @property
+    def tokens(self) -> dict[str, Any]:
+        """What a job that builds a student is told about them."""
+        return {"vocabulary": self.vocabulary, "words": self.words}
 
     @property
     def gates(self) -> bool:

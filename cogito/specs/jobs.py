@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from cogito.specs.base import Spec, fingerprint
+from cogito.specs.base import Spec, fingerprint, omitted
 from cogito.specs.code import source_version
 from cogito.specs.design import Design
 from cogito.specs.gate import Level, Recipe, TaskSpec
@@ -26,6 +26,7 @@ class FitJob(Job):
     design: Design
     size: Size
     vocabulary: int
+    words: tuple[str, ...] = omitted(())
     empty_books: bool = False  # a student that cannot write one is refused
 
 
@@ -51,6 +52,7 @@ class TrainJob(StudentJob):
 
     size: Size
     vocabulary: int
+    words: tuple[str, ...] = omitted(())
     recipe: Recipe
     pass_line: float | None  # None for an arm that is expected to fail, and so gets one try
 
@@ -82,6 +84,7 @@ class CheckJob(StudentJob):
 
     size: Size
     vocabulary: int
+    words: tuple[str, ...] = omitted(())
     cost_lengths: tuple[int, ...]
 
 

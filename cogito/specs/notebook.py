@@ -68,9 +68,21 @@ class TopKRead(Spec):
     slots: Count = 32
 
 
+class TwoLevelRead(Spec):
+    kind: Literal["two-level"] = "two-level"
+    pages: Count = 8
+
+
+class LoopedRead(Spec):
+    kind: Literal["looped"] = "looped"
+    rounds: int = Field(default=4, ge=2, le=32)
+    reread: bool = True  # if not, only the first round reads the notebook
+    waypoints: float = Field(default=0, ge=0)  # the weight of a loss on where each round has got to
+
+
 Encoder = TwoWayEncoder | CausalEncoder | NoEncoder
 Writer = TokensWriter | AverageWriter | NotesWriter | CellsWriter | BixtWriter
-Read = DenseRead | TopKRead
+Read = DenseRead | TopKRead | TwoLevelRead | LoopedRead
 
 
 class NotebookOptions(Composed):
@@ -81,6 +93,10 @@ class NotebookOptions(Composed):
     window_scale: int = Field(default=1, ge=1, le=8)
 
 
+class GuidedOptions(Spec):
+    waypoints: float = Field(default=1, gt=0)
+
+
 SEARCH: dict[str, list[Any]] = {
     "encoder.kind": ["two-way", "causal"],
     "encoder.layers": [1, 2, 3],
@@ -89,7 +105,7 @@ SEARCH: dict[str, list[Any]] = {
     "writer.tokens_per_note": [4, 8, 16, 32, 64],
     "writer.heads": [2, 4, 8, 16],
     "address": ["content", "position"],
-    "read.kind": ["dense", "top-k"],
+    "read.kind": ["dense", "top-k", "two-level", "looped"],
     "read.slots": [8, 32, 64],
     "window_scale": [1, 2],
 }

@@ -121,6 +121,21 @@ class Intervals(Spec):
     by_depth: tuple[Interval | None, ...]
 
 
+class Contrast(Spec):
+    """The same student on the same questions, with something taken away."""
+
+    accuracy: float
+    interval: Interval
+    by_book: tuple[float, ...]
+    loss: float  # nats a letter
+    added_loss: float  # by taking it away
+    added_loss_margin: float  # half of its 95% interval, paired by book
+
+
+# By name: one number, or a number for each of several labels.
+Probes = dict[str, float | dict[str, float]]
+
+
 class Figures(Spec):
     accuracy: float
     exact: float
@@ -131,6 +146,9 @@ class Figures(Spec):
     by_book: tuple[float, ...]
     # On a running task: the accuracy when the whole sequence is read as it is in training.
     parallel: float | None = omitted(None)
+    twin: Contrast | None = omitted(None)  # without the evidence, where the task has twins
+    ablated: Contrast | None = omitted(None)  # without the mechanism, where the student has one
+    probes: Probes | None = omitted(None)
 
 
 class Gap(Spec):
@@ -156,6 +174,7 @@ class Cost(Spec):
     operations_per_token: float
     peak_bytes: int
     holds_book: bool
+    notes_touched: int | None = omitted(None)  # for one answer token, if the notebook grows
 
 
 class Score(Spec):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from cogito.specs.base import Name, Parameters, Spec
+from cogito.specs.base import Name, Parameters, Spec, omitted
 from cogito.specs.document import KeyFault
 
 Width = Annotated[int, Field(ge=4, le=16384)]
@@ -20,6 +20,7 @@ class Shape(Spec):
     layers: int
     encoder_width: int
     window: int
+    words: tuple[str, ...] = omitted(())  # how each token is spelled, if the task says
 
 
 class Size(Spec):
@@ -41,9 +42,9 @@ class Size(Spec):
                 raise KeyFault((key,), "make it a multiple of 16.")
         return self
 
-    def shape(self, vocabulary: int) -> Shape:
+    def shape(self, vocabulary: int, words: tuple[str, ...] = ()) -> Shape:
         geometry = self.model_dump(exclude={"name", "parameters", "step_scale"})
-        return Shape(vocabulary=vocabulary, hidden=2 * self.width, **geometry)
+        return Shape(vocabulary=vocabulary, words=words, hidden=2 * self.width, **geometry)
 
 
 _COLUMNS = ("parameters", "width", "heads", "layers", "encoder_width", "window", "step_scale")

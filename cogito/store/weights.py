@@ -1,10 +1,9 @@
 """Weights, as safetensors files that are named for their own SHA-256."""
 
 import hashlib
-import os
-import secrets
 from pathlib import Path
 
+from cogito.specs.files import whole_file
 from cogito.store.place import StoreError
 
 
@@ -25,16 +24,9 @@ class Weights:
 
     def put(self, data: bytes) -> None:
         path = self.path(hashlib.sha256(data).hexdigest())
-        partial = path.with_suffix(f".{secrets.token_hex(4)}.partial")
         try:
             self.folder.mkdir(exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            with whole_file(path) as file:
+                file.write(data)
         except OSError as error:
             raise StoreError(f"{self.folder}: cannot save weights: {error.strerror}.") from None

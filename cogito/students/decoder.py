@@ -22,13 +22,22 @@ Recall = Callable[[int, Tensor, Tensor], Tensor]
 
 
 class Decoder(nn.Module):
-    """`inputs` is the number of tokens that it reads, if it has some of its own."""
+    """`inputs` is the number of tokens that it reads, if it has some of its own.
+
+    Its layers run `rounds` times over, with the same weights and a cache for each round.
+    """
 
     def __init__(
-        self, shape: Shape, layers: int, window: int | None = None, inputs: int | None = None
+        self,
+        shape: Shape,
+        layers: int,
+        window: int | None = None,
+        inputs: int | None = None,
+        rounds: int = 1,
     ) -> None:
         super().__init__()
         self.head_width, self.window = shape.width // shape.heads, window
+        self.depth = layers * rounds
         self.embed = ShiftedEmbedding(inputs or shape.vocabulary, shape.width)
         self.attention = nn.ModuleList(
             SelfAttention(shape.width, shape.heads, window) for _ in range(layers)
@@ -43,8 +52,9 @@ class Decoder(nn.Module):
         only_entries = not logits and not state and self.window is None
         state = dict(state)
         x, positions, turn = self.enter(tokens, state)
-        for index, (attention, feed) in enumerate(zip(self.attention, self.feed, strict=True)):
-            if only_entries and index == len(self.feed) - 1:
+        for index in range(self.depth):
+            attention, feed = (part[index % len(part)] for part in (self.attention, self.feed))
+            if only_entries and index == self.depth - 1:
                 assert isinstance(attention, SelfAttention)
                 state[f"keys.{index}"], state[f"values.{index}"] = attention.entries(norm(x), turn)
                 return x, state
@@ -56,15 +66,18 @@ class Decoder(nn.Module):
 
     def enter(self, tokens: Tensor, state: Notebook) -> tuple[Tensor, Tensor, Tensor]:
         """The embeddings, their positions and their turns."""
-        start = state["keys.0"].shape[2] if "keys.0" in state else 0
-        positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
         x, state["recent"] = self.embed(tokens, state.get("recent"))
-        return x, positions, rotation(positions, self.head_width)
+        return x, *self.place(x, state)
+
+    def place(self, x: Tensor, state: Notebook) -> tuple[Tensor, Tensor]:
+        start = state["keys.0"].shape[2] if "keys.0" in state else 0
+        positions = torch.arange(start, start + x.shape[1], device=x.device)
+        return positions, rotation(positions, self.head_width)
 
     def attend(self, index: int, x: Tensor, turn: Tensor, state: Notebook) -> Tensor:
         keys, values = f"keys.{index}", f"values.{index}"
         past = (state[keys], state[values]) if keys in state else None
-        x, (state[keys], state[values]) = self.attention[index](x, turn, past)
+        x, (state[keys], state[values]) = self.attention[index % len(self.feed)](x, turn, past)
         return x
 
     def leave(self, x: Tensor, turn: Tensor, state: Notebook) -> Tensor:

@@ -1,7 +1,9 @@
 """The student of every notebook design: an encoder, a writer, an address and a read."""
 
+from collections import Counter
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from cogito.specs import notebook as options
@@ -10,18 +12,22 @@ from cogito.specs.size import Shape
 from cogito.students.average import AverageWriter, Reconstruction
 from cogito.students.bixt import BixtWriter
 from cogito.students.cells import CellsWriter
-from cogito.students.contract import Notebook, Student
+from cogito.students.contract import Losses, Notebook, Student
 from cogito.students.decoder import Decoder
 from cogito.students.encoder import Encoder
 from cogito.students.layers import linear, norm, rotate, rotation, split_heads
 from cogito.students.notes import NotesWriter
-from cogito.students.reads import Read
+from cogito.students.pages import Index
+from cogito.students.reads import Read, Visit
+from cogito.students.waypoints import Waypoints
 from cogito.students.writer import TokensWriter, Windows, Writer, blocks
 
 # Tokens encoded at once. Apart from the notebook, this bounds the memory of writing.
 CPU_CHUNK, GPU_CHUNK = 2**12, 2**15
 # The slowest turn of a position address takes about this many tokens a radian.
 ADDRESS_SCALE = 10_000.0
+# With more than this, a two-level notebook keeps its fine notes in host memory.
+MOST_FINE_NOTES_ON_A_CARD = 2**20
 
 
 class NotebookStudent(Student):
@@ -36,9 +42,16 @@ class NotebookStudent(Student):
         self.key = linear(self.writer.width, shape.width)
         self.value = linear(self.writer.width, shape.width)
         self.label = linear(shape.width, shape.width, 0.5) if spec.address == "position" else None
-        layers = max(1, shape.layers - 2)
-        self.reader = Decoder(shape, layers)
+        self.loop = spec.read if isinstance(spec.read, options.LoopedRead) else None
+        layers = max(1, (shape.layers - 2) // (2 if self.loop else 1))
+        self.reader = Decoder(shape, layers, rounds=self.loop.rounds if self.loop else 1)
         self.reads = nn.ModuleList(Read(shape, spec.read) for _ in range(layers))
+        weight = self.loop.waypoints if self.loop else 0
+        self.waypoints = Waypoints(shape, weight) if weight else None
+        self.index, self.stretch = None, self.writer.stretch
+        if isinstance(spec.read, options.TwoLevelRead):
+            # Every window is a page, so each keeps all of its notes.
+            self.index, self.stretch = Index(shape, self.writer.width, spec.read), None
         self.reconstruction = None
         if isinstance(spec.writer, options.AverageWriter) and spec.writer.reconstruction:
             self.reconstruction = Reconstruction(shape, spec.writer)
@@ -47,23 +60,32 @@ class NotebookStudent(Student):
         rows, length = book.shape
         if not length:
             raise InputError("its notebook is written from the book, so it would not be examined.")
-        windows = Windows.over(length, self.window, self.writer.stretch)
+        windows = Windows.over(length, self.window, self.stretch)
         every = range(len(windows.starts))
         group = max(1, (CPU_CHUNK if book.is_cpu else GPU_CHUNK) // (rows * windows.size))
         notebook: Notebook = {}
-        filled = 0
+        filled = Counter[str]()
         for first in every[::group]:
             which = every[first : first + group]
             tokens = windows.cut(book, which).flatten(0, 1)
             notes = self.writer(self.encoder(tokens), tokens).unflatten(0, (rows, -1))
             places = windows.places(which, notes.shape[2], book.device)
-            for name, entry in self._entries(windows.join(notes, which), places, length).items():
+            entries = self._entries(windows.join(notes, which), places, length)
+            if self.index:
+                entries["pages"] = self.index.coarse(notes)
+            for name, entry in entries.items():
                 if name not in notebook:
-                    total = sum(windows.fresh(index, notes.shape[2]) for index in every)
-                    notebook[name] = entry.new_empty(*entry.shape[:2], total, entry.shape[3])
-                notebook[name][:, :, filled : filled + len(places)] = entry
-            filled += len(places)
+                    notebook[name] = self._blank(name, entry, windows, notes.shape[2])
+                notebook[name][:, :, filled[name] : filled[name] + entry.shape[2]] = entry
+                filled[name] += entry.shape[2]
         return notebook
+
+    def _blank(self, name: str, entry: Tensor, windows: Windows, notes: int) -> Tensor:
+        pages = len(windows.starts)
+        total = pages if name == "pages" else sum(windows.fresh(i, notes) for i in range(pages))
+        away = self.index and name != "pages" and total > MOST_FINE_NOTES_ON_A_CARD
+        device = "cpu" if away else entry.device
+        return entry.new_empty(*entry.shape[:2], total, entry.shape[3], device=device)
 
     def _entries(self, notes: Tensor, places: Tensor, length: int) -> Notebook:
         heads, width = self.shape.heads, self.shape.width
@@ -84,20 +106,54 @@ class NotebookStudent(Student):
         return self.advance(notebook, tokens)[0]
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        return self._run(notebook, tokens, Visit())
+
+    def _run(self, notebook: Notebook, tokens: Tensor, visit: Visit) -> tuple[Tensor, Notebook]:
         keys, values = notebook["keys"], notebook["values"]
 
         def recall(layer: int, x: Tensor, positions: Tensor) -> Tensor:
-            by_position = self.label is not None
+            nonlocal keys, values
+            if self.loop and not self.loop.reread and layer >= len(self.reads):
+                visit.states.append(x)
+                return x
+            read, by_position = self.reads[layer % len(self.reads)], self.label is not None
+            assert isinstance(read, Read)
             turn = rotation(positions, keys.shape[-1], ADDRESS_SCALE) if by_position else None
-            return self.reads[layer](x, keys, values, turn)
+            if self.index and not layer:
+                keys, values = self.index.choose(x, notebook, visit)
+            if self.index and visit.teaching:
+                visit.reads.append(self.index.mass(read.ask(x, turn), notebook))
+            x = read(x, keys, values, turn)
+            visit.states.append(x)
+            return x
 
         return self.reader(tokens, notebook, recall)
+
+    def rehearse(
+        self, notebook: Notebook, tokens: Tensor, annotations: dict[str, Tensor]
+    ) -> tuple[Tensor, Losses]:
+        visit, losses = Visit(teaching=True), {}
+        logits = self._run(notebook, tokens, visit)[0]
+        if self.index:
+            losses["index"] = self.index.loss(visit)
+        if self.waypoints and "waypoints" in annotations:
+            rounds = visit.states[len(self.reads) - 1 :: len(self.reads)]
+            losses["waypoints"] = self.waypoints(rounds, annotations["waypoints"])
+        return logits, losses
+
+    def observe(self, book: Tensor, notebook: Notebook, tokens: Tensor) -> dict[str, Tensor]:
+        if not self.index:
+            return {}
+        self._run(notebook, tokens, visit := Visit())
+        windows = Windows.over(book.shape[1], self.window)
+        starts = book.new_tensor(windows.starts)[visit.opened]
+        return {"opened": torch.stack([starts, starts + windows.size], dim=-1)}
 
     def auxiliary(self, book: Tensor, notebook: Notebook) -> dict[str, Tensor]:
         if self.reconstruction is None:
             return {}
         stretch = self.reconstruction.spec.tokens_per_note
-        windows = Windows.over(book.shape[1], self.window, stretch)
+        windows = Windows.over(book.shape[1], self.window, self.stretch)
         every = range(len(windows.starts))
         tokens = blocks(windows.cut(book).flatten(0, 1), stretch)
         stretches = windows.join(tokens.unflatten(0, (len(book), -1)), every)

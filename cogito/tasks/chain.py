@@ -65,18 +65,25 @@ class Chain(LetterTask):
             (self.letters - self.key_letters) / LETTERS + self.key_letters * link
         ) / self.letters
 
-    def generate(self, random: Random, count: int, length: int) -> Batch:
-        keys = self.draw_keys(random, count, self.facts + self.chains)
-        keys, nowhere = keys[:, : self.facts], keys[:, self.facts :]
+    def draw_chains(
+        self, random: Random, count: int, chains: int, run_on: int
+    ) -> tuple[Tokens, Tokens, Tokens]:
+        """The facts' keys and values, chain after chain, and the number of facts in each chain."""
+        facts = chains * self.hops + run_on
+        keys = self.draw_keys(random, count, facts + chains)
+        keys, nowhere = keys[:, :facts], keys[:, facts:]
         links = np.roll(keys, -1, axis=1)
-        dealt = random.randint(self.chains, size=(count, self.run_on, 1), dtype=np.int64)
-        lengths = self.hops + (dealt == np.arange(self.chains)).sum(axis=1)
-        ends, rows = lengths.cumsum(axis=1), np.arange(count)[:, None]
-        links[rows, ends - 1] = nowhere
-        values = self.draw_values(random, count, self.facts)
+        dealt = random.randint(chains, size=(count, run_on, 1), dtype=np.int64)
+        lengths = self.hops + (dealt == np.arange(chains)).sum(axis=1)
+        links[np.arange(count)[:, None], lengths.cumsum(axis=1) - 1] = nowhere
+        values = self.draw_values(random, count, facts)
         values[..., -self.key_letters :] = links
+        return keys, values, lengths
+
+    def generate(self, random: Random, count: int, length: int) -> Batch:
+        keys, values, lengths = self.draw_chains(random, count, self.chains, self.run_on)
         books, depths = self.plant(random, marked(FACT, keys, values), length)
-        starts = ends - lengths
+        starts, rows = lengths.cumsum(axis=1) - lengths, np.arange(count)[:, None]
         answers = self._answer([values[rows, starts + hop] for hop in range(self.hops)])
         last = depths[rows, starts + self.hops - 1]
         return Batch(books, marked(ASK, keys[rows, starts]), answers, last)

@@ -27,7 +27,7 @@ class Keyed(LetterTask):
         keys = self.draw_keys(random, count, self.facts)
         values = self.draw_values(random, count, self.facts)
         books, depths = self.plant(random, marked(FACT, keys, values), length)
-        return Batch(books, marked(ASK, keys), values, depths)
+        return Batch(books, marked(ASK, keys), values, depths, traits=self.evidence(depths, length))
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
         return key_blind(self.find(books, FACT)[1])

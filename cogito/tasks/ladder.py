@@ -28,22 +28,30 @@ TASKS = {
     "lookup": "cogito.tasks.lookup:Lookup",
     "keyed": "cogito.tasks.keyed:Keyed",
     "chain": "cogito.tasks.chain:Chain",
+    "hops": "cogito.tasks.hops:Hops",
+    "prose": "cogito.tasks.prose:Prose",
+    "next-token": "cogito.tasks.recurrence:NextToken",
     "mqar": "cogito.tasks.mqar:Mqar",
     "sum": "cogito.tasks.state:Sum",
     "permutations": "cogito.tasks.state:Permutations",
     "graph": "cogito.tasks.state:Graph",
+    "arithmetic": "cogito.tasks.ledger:Arithmetic",
+    "substitution": "cogito.tasks.ledger:Substitution",
+    "constraints": "cogito.tasks.ledger:Constraints",
+    "accumulator": "cogito.tasks.ledger:Accumulator",
 }
 PRIZE_TOLERANCE = 0.01
 
 
-def load_gate(text: str) -> Gate:
+def load_gate(text: str, corpus: str | None = None) -> Gate:
+    """`corpus` is the hash of a prepared one. Without it, a gate of prose can only be listed."""
     path = locate("gate", text)
     document = Document.read(path)
     file = document.build(GateFile, document.data)
     levels: dict[str, Level] = {}
     for index, written in enumerate(file.levels):
         at = ("levels", index)
-        spec, task = _task(document, at, written, path.parent)
+        spec, task = _task(document, at, written, path.parent, corpus)
         _check_place(document, at, written, levels)
         given = file.recipe.model_dump() | (written.recipe or {})
         recipe = document.build(Recipe, given, (*at, "recipe"))
@@ -55,10 +63,18 @@ def load_gate(text: str) -> Gate:
             problem = f"the weights that it uses know only {vocabulary} tokens. Use the same ones."
             raise document.fault((*at, "task"), problem)
         levels[written.name] = Level(
-            **fields, task=spec, recipe=recipe, vocabulary=vocabulary, running=task.running
+            **fields,
+            task=spec,
+            recipe=recipe,
+            vocabulary=vocabulary,
+            words=parent.words if parent else task.words,
+            running=task.running,
+            guessable=task.guessable,
         )
     if not any(level.role == "basic" for level in levels.values()):
         raise document.fault(("levels",), "give at least one level `role: basic`.")
+    if corpus and not any(level.task.corpus for level in levels.values()):
+        raise InputError(f"--corpus: no level of {file.name} reads one. Add --gate prose.")
     if len({size.name.lower() for size in file.sizes}) < len(file.sizes):
         raise document.fault(("sizes",), "two sizes have one name. Keep one.")
     return Gate(
@@ -95,7 +111,9 @@ def _control(document: Document, arm: str, name: str, folder: Path) -> Design:
         raise document.fault(("controls", arm), str(error)) from None
 
 
-def _task(document: Document, at: Key, level: LevelFile, folder: Path) -> tuple[TaskSpec, Task]:
+def _task(
+    document: Document, at: Key, level: LevelFile, folder: Path, corpus: str | None
+) -> tuple[TaskSpec, Task]:
     try:
         code = Code.find("task", level.task, TASKS, folder)
         cls = code.load()
@@ -106,7 +124,10 @@ def _task(document: Document, at: Key, level: LevelFile, folder: Path) -> tuple[
     except Exception as error:
         problem = str(error) if isinstance(error, InputError) else blame(error)
         raise document.fault((*at, "task"), problem) from None
-    task = document.build(cls, level.options or {}, (*at, "options"))
+    options = (level.options or {}) | ({"corpus": corpus} if cls.reads_corpus and corpus else {})
+    task = document.build(cls, options, (*at, "options"))
+    if task.guessable and level.role != "reported":
+        raise document.fault((*at, "role"), "this task has no leak test. Make it `reported`.")
     return TaskSpec(code=code, options=task.model_dump(mode="json")), task
 
 
@@ -123,15 +144,15 @@ def _check_place(document: Document, at: Key, level: LevelFile, earlier: dict[st
 
 
 def _check_fit(document: Document, at: Key, level: LevelFile, task: Task, recipe: Recipe) -> None:
-    lengths: dict[Key, int | None] = {
-        ("length",): level.length,
-        ("recipe", "start_length"): recipe.start_length,
+    lengths: dict[Key, tuple[int | None, int]] = {
+        ("length",): (level.length, task.whole),
+        ("recipe", "start_length"): (recipe.start_length, 0 if level.weights_of else task.shortest),
     }
-    for key, length in lengths.items():
-        if length is not None and length < task.shortest:
+    for key, (length, least) in lengths.items():
+        if length is not None and length < least:
             problem = (
                 f"a book of {length} tokens is too short for its facts. "
-                f"Make it at least {task.shortest}, or plant fewer or shorter facts."
+                f"Make it at least {least}, or plant fewer or shorter facts."
             )
             raise document.fault((*at, *key), problem)
     if abs(level.prize_bits - task.prize_bits) > PRIZE_TOLERANCE:

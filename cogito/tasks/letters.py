@@ -9,13 +9,13 @@ from pydantic import Field
 
 from cogito.tasks.task import Random, Task, Tokens
 
-LETTERS = 4
+LETTERS, MOST_KEY_LETTERS = 4, 6
 FACT, ASK, DECOY, SPACE = range(LETTERS, LETTERS + 4)
 
 
 class LetterTask(Task):
     letters: int = Field(default=32, ge=1, le=1024)
-    key_letters: int = Field(default=2, ge=1, le=6)
+    key_letters: int = Field(default=2, ge=1, le=MOST_KEY_LETTERS)
     filler: Literal["random", "text"] = "random"
 
     @property
@@ -65,6 +65,11 @@ class LetterTask(Task):
         books[np.arange(count)[:, None, None], starts[..., None] + np.arange(size)] = facts
         return books, starts / max(length - size, 1)
 
+    def evidence(self, depths: NDArray[np.float64], length: int) -> dict[str, Tokens]:
+        """Where the facts at these depths start and stop."""
+        start = np.rint(depths * (length - self.fact_length)).astype(np.int64)
+        return {"start": start, "stop": start + self.fact_length}
+
     def find(self, books: Tokens, *markers: int) -> tuple[Tokens, Tokens]:
         """The keys and the values behind these markers, in the book's order."""
         marked = np.logical_or.reduce([books == marker for marker in markers])
@@ -96,7 +101,8 @@ def value_of(wanted: Tokens, keys: Tokens, values: Tokens) -> Tokens:
 
 def vote(values: Tokens) -> Tokens:
     """The commonest letter at each place among (books, values, letters), as one value."""
-    return (values[..., None] == np.arange(LETTERS)).sum(axis=1, keepdims=True).argmax(axis=-1)
+    letters = np.unique(values)
+    return letters[(values[..., None] == letters).sum(axis=1, keepdims=True).argmax(axis=-1)]
 
 
 def key_blind(values: Tokens, noun: str = "fact") -> dict[str, Tokens]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogito.tasks.letters import ASK, DECOY, FACT, LetterTask, key_blind, marked, vote
+from cogito.tasks.letters import ASK, DECOY, FACT, LETTERS, LetterTask, key_blind, marked
 from cogito.tasks.task import Batch, Random, Tokens
 
 
@@ -39,7 +39,8 @@ class Lookup(LetterTask):
             decoys = marked(DECOY, keys, self.draw_values(random, count, 1))
             facts = np.concatenate([facts, decoys], axis=1)
         books, depths = self.plant(random, facts, length)
-        return Batch(books, marked(ASK, keys), values, depths[:, :1])
+        depths = depths[:, :1]
+        return Batch(books, marked(ASK, keys), values, depths, traits=self.evidence(depths, length))
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
         guesses = _unsearched(books, self.letters)
@@ -48,7 +49,8 @@ class Lookup(LetterTask):
 
 
 def _unsearched(books: Tokens, letters: int) -> dict[str, Tokens]:
+    commonest = np.array([np.bincount(book)[:LETTERS].argmax() for book in books])
     return {
         "the book's end": books[:, None, -letters:],
-        "the commonest letter": vote(books[..., None]),
+        "the commonest letter": commonest[:, None, None],
     }

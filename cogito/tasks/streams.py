@@ -15,7 +15,7 @@ class Stream:
     """Books that depend only on the task, the stream's name, the seed and their own place."""
 
     def __init__(self, spec: TaskSpec, name: str, seed: int) -> None:
-        self.task: Task = spec.code.load()(**spec.options)
+        self.task: Task = spec.code.load()(**spec.options).on_stream(name)
         self._entropy = int(fingerprint(spec.code.name, spec.options, name, seed), 16)
 
     def batch(self, index: int, count: int, length: int) -> Batch:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,24 +25,22 @@ class Batch:
     # them, each letter is read off at its position in the question, and none is fed back. The
     # level's length then counts the book and the question together.
     positions: Tokens | None = None
-    # For training only, each (books, questions, tokens). A `trace` is the state after each token.
+    # For training and probes only, each (books, questions, tokens), with -1 where there is none.
     annotations: dict[str, Tokens] = field(default_factory=dict)
+    # By name, what a student may be taught to write before its answer: (books, questions, tokens).
+    traces: dict[str, Tokens] = field(default_factory=dict)
+    # For probes only, each (books, questions). `start` and `stop` say where the evidence is.
+    traits: dict[str, Tokens] = field(default_factory=dict)
+    twins: Tokens | None = None  # the books, with the evidence removed
 
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
-        first = batches[0]
-        if len(batches) == 1:
-            return first
-        arrays: dict[str, Any] = {
-            name: np.concatenate([getattr(batch, name) for batch in batches])
-            for name, value in vars(first).items()
-            if isinstance(value, np.ndarray)
-        }
-        annotations = {
-            name: np.concatenate([batch.annotations[name] for batch in batches])
-            for name in first.annotations
-        }
-        return Batch(**arrays, annotations=annotations)
+        def join(parts: list[Any]) -> Any:
+            if isinstance(parts[0], dict):
+                return {name: join([part[name] for part in parts]) for name in parts[0]}
+            return parts[0] if parts[0] is None or len(parts) == 1 else np.concatenate(parts)
+
+        return Batch(**join([vars(batch) for batch in batches]))
 
 
 class Task(Spec):
@@ -50,6 +48,14 @@ class Task(Spec):
 
     # A running task has an empty book and a label at every position. Its prize is for one label.
     running: ClassVar[bool] = False
+    # Natural text can be guessed above `chance` without the book, so it has no leak test, and a
+    # level of it can only be reported.
+    guessable: ClassVar[bool] = False
+    reads_corpus: ClassVar[bool] = False  # it is given the hash of --corpus, as `corpus`
+
+    def on_stream(self, name: str) -> Self:
+        """The task for one stream, if its streams need more than different seeds to be apart."""
+        return self
 
     @property
     @abstractmethod
@@ -69,6 +75,16 @@ class Task(Spec):
     @abstractmethod
     def shortest(self) -> int:
         """The length of the shortest book that holds the facts."""
+
+    @property
+    def whole(self) -> int:
+        """The same for a level, if the curriculum's shorter books hold fewer facts."""
+        return self.shortest
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """How each token is spelled, for a pretrained model and for reports. Optional."""
+        return ()
 
     @abstractmethod
     def generate(self, random: Random, count: int, length: int) -> Batch: ...

@@ -61,8 +61,12 @@ def pack(tensors: dict[str, Tensor]) -> bytes:
     return safetensors.torch.save(copies)
 
 
-def fit(design: Design, size: Size, vocabulary: int) -> Fit:
+def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()) -> Fit:
     """The shape nearest the budget: the size's own width if `hidden` can make up the difference."""
+    if design.backbone:  # which has its own size, so only what trains is counted
+        shape = size.shape(vocabulary, words)
+        trained = (p.numel() for p in build(design, shape).parameters() if p.requires_grad)
+        return Fit(shape=shape, parameters=sum(trained))
 
     def measure(shape: Shape, **changes: int) -> Fit:
         counted = changes | {"vocabulary": min(vocabulary, COUNTED_VOCABULARY)}
@@ -73,7 +77,7 @@ def fit(design: Design, size: Size, vocabulary: int) -> Fit:
     def miss(fit: Fit) -> float:
         return abs(fit.parameters / size.parameters - 1)
 
-    shape, tried = size.shape(vocabulary), dict[int, Fit]()
+    shape, tried = size.shape(vocabulary, words), dict[int, Fit]()
     while len(tried) < WIDTHS_TO_TRY and shape.width not in tried:
         narrow, wide = (measure(shape, hidden=shape.width * times) for times in (1, 2))
         tried[shape.width] = wide
@@ -90,7 +94,7 @@ def fit(design: Design, size: Size, vocabulary: int) -> Fit:
 
 
 def fit_job(job: FitJob, desk: Desk) -> Fit:
-    fitted = fit(job.design, job.size, job.vocabulary)
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
     books = torch.zeros(2, 0 if job.empty_books else PROBE_TOKENS, dtype=torch.long)
     refusal = (
         f"{job.design.name} cannot sit a gate {'of empty' if job.empty_books else 'with'} books"

@@ -14,7 +14,7 @@ from cogito.trial.wiring import wiring
 
 
 def check(job: CheckJob, desk: Desk) -> Check:
-    fitted = fit(job.design, job.size, job.vocabulary)
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
     student = build(job.design, fitted.shape, job.seed).to(desk.device).eval()
     if found := faults(job, fitted.shape, pack(student.state_dict()), desk):
         return Check(fit=fitted, faults=tuple(found), wiring=None, costs={})
@@ -24,11 +24,13 @@ def check(job: CheckJob, desk: Desk) -> Check:
         with desk.autocast(job.precision):
             costs[length] = cost(student, student, stream, length, desk.device)
     built = wiring(student, fitted.shape, stream, max(costs), desk.device)
-    signed = signature(student, Paper.of(stream.batch(0, 2, min(costs)), desk.device))
+    signed = signature(
+        student, Paper.of(stream.batch(0, 2, min(costs)), desk.device, student.trace)
+    )
     return Check(fit=fitted, faults=(), wiring=built, costs=costs, signature=signed)
 
 
 def wiring_job(job: WiringJob, desk: Desk) -> Wiring:
-    shape = fit(job.design, job.size, job.vocabulary).shape
+    shape = fit(job.design, job.size, job.vocabulary, job.words).shape
     student = build(job.design, shape).to(desk.device).eval()
     return wiring(student, shape, Stream(job.task, AUDIT, 0), job.longest, desk.device)

@@ -1,53 +1,86 @@
 """What a book costs a student, counted from real tensors. Nothing is self-reported."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from cogito.specs.results import Cost
 from cogito.students.contract import Notebook, Student
 from cogito.tasks.streams import Stream
-from cogito.trial.meter import Meter
+from cogito.trial.meter import Meter, Touches
 from cogito.trial.paper import Paper
 from cogito.trial.questions import write
 
 # A run of this many tokens does not turn up in a notebook by chance.
 RUN = 32
+LONGEST_OTHER = 2**17
+
+
+class _Measured(NamedTuple):
+    size: int
+    operations: int
+    peak: int
+    verbatim: bool
+    shapes: dict[str, torch.Size]
+    touched: dict[str, int]  # elements of each entry, for one token
 
 
 @torch.no_grad()
 def cost(
     writer: Student, reader: Student, stream: Stream, length: int, device: torch.device
 ) -> Cost:
-    """The whole cost at `length`, and the cost of each token added on the way from half of it."""
+    """The whole cost at `length`, and the cost of each token added on the way from a part of it."""
 
-    def measure(tokens: int) -> tuple[int, int, int, bool]:
-        book, asked = book_and_question(stream, tokens, device)
+    def measure(tokens: int) -> _Measured:
+        book, asked = book_and_question(reader, stream, tokens, device)
         carried = carry(writer, book) if stream.task.running else None
         with Meter() as meter:
             notebook = write(writer, book) if carried is None else carried
             writing = meter.operations
             reader.read(notebook, asked)
+        with Touches(notebook) as touches:
+            reader.read(notebook, asked[:, :1])
         size = sum(entry.nbytes for entry in notebook.values())
-        verbatim = holds_book(notebook, book[0])
-        return size, meter.operations - writing, meter.peak_bytes + size * bool(carried), verbatim
+        return _Measured(
+            size=size,
+            operations=meter.operations - writing,
+            peak=meter.peak_bytes + size * bool(carried),
+            verbatim=holds_book(notebook, book[0]),
+            shapes={name: entry.shape for name, entry in notebook.items()},
+            touched=touches.elements,
+        )
 
-    size, operations, peak, verbatim = measure(length)
-    # A book that cannot be halved is set against no book at all.
-    other = length // 2 if length // 2 >= stream.task.shortest else 0
-    other_size, other_operations = measure(other)[:2] if other else (0, 0)
+    # A long book is set against a fraction of itself, and one that cannot be cut against none.
+    other = min(length // 2, LONGEST_OTHER) if length // 2 >= stream.task.shortest else 0
+    whole, part = measure(length), measure(other) if other else _Measured(0, 0, 0, False, {}, {})
     return Cost(
-        notebook_bytes=size,
-        read_operations=operations,
-        bytes_per_token=(size - other_size) / (length - other),
-        operations_per_token=(operations - other_operations) / (length - other),
-        peak_bytes=peak,
-        holds_book=verbatim,
+        notebook_bytes=whole.size,
+        read_operations=whole.operations,
+        bytes_per_token=(whole.size - part.size) / (length - other),
+        operations_per_token=(whole.operations - part.operations) / (length - other),
+        peak_bytes=whole.peak,
+        holds_book=whole.verbatim,
+        notes_touched=_notes_touched(whole, part),
     )
 
 
-def book_and_question(stream: Stream, length: int, device: torch.device) -> tuple[Tensor, Tensor]:
+def _notes_touched(whole: _Measured, part: _Measured) -> int | None:
+    """Notes lie along the axes that grow with the book. Entries of one length share their notes."""
+    by_count: dict[int, float] = {}
+    for name, shape in whole.shapes.items():
+        for count, fewer in zip(shape, part.shapes.get(name, ()), strict=False):
+            if count > fewer:
+                touched = whole.touched[name] * count / shape.numel()
+                by_count[count] = max(by_count.get(count, 0), touched)
+    return round(sum(by_count.values())) if by_count else None
+
+
+def book_and_question(
+    student: Student, stream: Stream, length: int, device: torch.device
+) -> tuple[Tensor, Tensor]:
     """One of each. In a running task, the tokens so far stand for the book of the last one."""
-    paper = Paper.of(stream.batch(0, 1, length), device)
+    paper = Paper.of(stream.batch(0, 1, length), device, student.trace)
     if stream.task.running:
         return paper.questions[:1, :-1], paper.questions[:1, -1:]
     return paper.books, paper.forced[:1]

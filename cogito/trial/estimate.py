@@ -27,7 +27,7 @@ BYTES_PER_PARAMETER = 16
 
 
 def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
-    fitted = fit(job.design, job.size, job.vocabulary)
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
     student = build(job.design, fitted.shape).to(desk.device)
     level = max(job.levels, key=lambda level: (not level.weights_of, level.length))
     stream = Stream(level.task, AUDIT, 0)
@@ -79,7 +79,7 @@ def _seconds(work: Callable[[], object], desk: Desk) -> float:
 
 @torch.no_grad()
 def _forward(student: Student, stream: Stream, length: int, desk: Desk) -> Meter:
-    paper = Paper.of(stream.batch(0, 1, length), desk.device)
+    paper = Paper.of(stream.batch(0, 1, length), desk.device, student.trace)
     with Meter() as meter:
         forced_logits(student, write(student, paper.books), paper)
     return meter

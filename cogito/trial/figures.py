@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from cogito.specs.results import Figures, Interval, Intervals
+from cogito.specs.results import Contrast, Figures, Interval, Intervals
 from cogito.trial.marks import Marks
 
 Z = 1.96
@@ -59,4 +59,17 @@ def figures(marks: Marks, prize_bits: float, running: bool = False) -> Figures:
             by_letter=tuple(map(interval, letters)),
             by_depth=tuple(interval(band) if len(band) else None for band in depths),
         ),
+    )
+
+
+def contrast(whole: Marks, lacking: Marks) -> Contrast:
+    accuracy = lacking.free.mean(axis=(1, 2))
+    added = (lacking.losses.astype(float) - whole.losses).mean(axis=(1, 2))
+    return Contrast(
+        accuracy=accuracy.mean(),
+        interval=interval(accuracy),
+        by_book=tuple(accuracy.round(6)),
+        loss=lacking.losses.mean(),
+        added_loss=added.mean(),
+        added_loss_margin=Z * added.std() / math.sqrt(max(len(added) - 1, 1)),
     )

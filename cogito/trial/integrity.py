@@ -16,13 +16,14 @@ from cogito.specs.jobs import Progress, StudentJob
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
 from cogito.tasks.streams import Stream
+from cogito.tasks.task import Batch
 from cogito.trial.build import build, pack
 from cogito.trial.hardware import Desk
 from cogito.trial.paper import Paper
 from cogito.trial.questions import Unsound, logits_of, read, rehearse, write
 
 ROWS = 4
-LONGEST_BOOK = 512
+LONGEST_BOOK, LONGEST_TRACE = 512, 32
 # Of the largest logit. Float32 rounding stays near 1e-6.
 TOLERANCE = 5e-5
 # Decoding changes shapes, and with them the rounding, which a top-k choice can magnify.
@@ -34,7 +35,7 @@ def faults(job: StudentJob, shape: Shape, weights: bytes, desk: Desk) -> list[st
     """What is wrong with these weights, in training mode or in scoring mode."""
     stream = Stream(job.task, AUDIT, job.seed)
     length = max(min(job.length, LONGEST_BOOK), stream.task.shortest)
-    paper, other = (Paper.of(stream.batch(i, ROWS, length), desk.device) for i in range(2))
+    batches = [stream.batch(index, ROWS, length) for index in range(2)]
     found: dict[str, str] = {}
     for mode in ("scoring", "training"):
 
@@ -42,7 +43,7 @@ def faults(job: StudentJob, shape: Shape, weights: bytes, desk: Desk) -> list[st
             return build(job.design, shape, 0, weights).to(desk.device).train(training)
 
         try:
-            probe = Probe(fresh, paper, other, shape.vocabulary)
+            probe = Probe(fresh, batches, shape.vocabulary, desk.device)
             checks = [probe.causality, probe.independence, probe.memory]
             for check in checks + (
                 [probe.decoding] if mode == "scoring" and probe.student.advances else []
@@ -57,12 +58,18 @@ def faults(job: StudentJob, shape: Shape, weights: bytes, desk: Desk) -> list[st
 
 class Probe:
     def __init__(
-        self, fresh: Callable[[], Student], paper: Paper, other: Paper, vocabulary: int
+        self,
+        fresh: Callable[[], Student],
+        batches: list[Batch],
+        vocabulary: int,
+        device: torch.device,
     ) -> None:
         self.fresh, self.student, self.vocabulary = fresh, fresh(), vocabulary
+        paper, other = (Paper.of(batch, device, self.student.trace) for batch in batches)
         each = len(paper.questions) // ROWS
-        self.books, self.tokens = paper.books, paper.forced[::each]
-        self.other_books, self.other_tokens = other.books, other.forced[::each]
+        end = paper.forced.shape[1] - max(paper.taught - LONGEST_TRACE, 0)
+        self.books, self.tokens = paper.books, paper.forced[::each, :end]
+        self.other_books, self.other_tokens = other.books, other.forced[::each, :end]
         self.notebook = self.write(self.books)
         self.logits = self.read(self.notebook, self.tokens)
 
@@ -73,8 +80,9 @@ class Probe:
     def read(self, notebook: Notebook, tokens: Tensor, student: Student | None = None) -> Tensor:
         torch.manual_seed(0)
         student, notebook, tokens = student or self.student, _copy(notebook), tokens.clone()
-        logits = rehearse(student, notebook, tokens, {}) if student.training else None
-        return (read(student, notebook, tokens) if logits is None else logits).float()
+        if student.training:
+            return rehearse(student, notebook, tokens, {}).logits.float()
+        return read(student, notebook, tokens).float()
 
     def changed(self, logits: Tensor, tolerance: float = TOLERANCE) -> Tensor:
         """(rows, time): where these logits differ from the first reading."""

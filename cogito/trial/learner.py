@@ -1,6 +1,7 @@
 """One training step."""
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -11,17 +12,19 @@ from cogito.tasks.task import Batch, Random
 from cogito.trial.hardware import Desk
 from cogito.trial.optimiser import Optimiser, hidden_matrices
 from cogito.trial.paper import Paper, Splitter, rows
-from cogito.trial.questions import at_answers, forced_logits, per_question, read, rehearse, write
+from cogito.trial.questions import at_answers, forced_logits, per_question, rehearse, write
 from cogito.trial.replay import Replay
 
 
 def training_loss(student: Student, paper: Paper) -> Tensor:
     notebook = write(student, paper.books)
-    copies, tokens = per_question(notebook, paper), paper.forced
-    logits = rehearse(student, copies, tokens, paper.annotations)
-    logits = at_answers(read(student, copies, tokens) if logits is None else logits, paper)
-    loss = F.cross_entropy(logits.flatten(0, 1), paper.answers.flatten())
-    return sum(student.auxiliary(paper.books, notebook).values(), loss)
+    copies, targets = per_question(notebook, paper), paper.answers
+    logits, losses = rehearse(student, copies, paper.forced, paper.annotations)
+    if paper.taught:
+        targets = torch.cat([paper.questions[:, -paper.taught :], targets], dim=1)
+    logits = at_answers(logits, paper._replace(answers=targets))
+    loss = F.cross_entropy(logits.flatten(0, 1), targets.flatten())
+    return sum((*losses.values(), *student.auxiliary(paper.books, notebook).values()), loss)
 
 
 class Learner:
@@ -56,7 +59,8 @@ class Learner:
         swapped = self.random.random_sample(batch.answers.shape) < self.noise
         shown = np.where(swapped, np.roll(batch.answers, 1, axis=0), batch.answers)
         annotations = {name: rows(x, device) for name, x in batch.annotations.items()}
-        return Paper.of(batch, device)._replace(shown=rows(shown, device), annotations=annotations)
+        paper = Paper.of(batch, device, self.student.trace)
+        return paper._replace(shown=rows(shown, device), annotations=annotations)
 
     def backward(self, paper: Paper) -> None:
         def accumulate(parts: list[Paper]) -> None:

@@ -1,7 +1,8 @@
 """Mark a student's answers, letter by letter."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Marks:
     losses: NDArray[np.float64]  # nats
     rehearsed: NDArray[np.bool_]
     depths: NDArray[np.float64]
+    # For probes: what the student showed and what the task knows, with a row for each question.
+    seen: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @property
     def diverged(self) -> bool:
@@ -49,31 +52,47 @@ def mark(
     given: Iterable[Batch],
     device: torch.device,
     rehearsal: bool = False,
+    probing: bool = False,
 ) -> Marks:
-    """With `rehearsal`, also mark the way of reading that the student trains on, if it has one."""
+    """With `rehearsal`, also mark the way of reading that the student trains on."""
 
-    def marks(paper: Paper) -> list[NDArray[Any]]:
+    def marks(paper: Paper) -> tuple[list[NDArray[Any]], dict[str, NDArray[Any]]]:
         notebook = write(writer, paper.books)
+        copies, worked = per_question(notebook, paper), paper
         # Decode first: until then the student has been shown no letter of these answers.
+        if paper.taught:
+            paper = paper.untraced
+            paper = paper.traced(decode(reader, copies, paper.questions, worked.taught))
         answers = None
         if paper.positions is None:
-            copies = per_question(notebook, paper)
             answers = decode(reader, copies, paper.questions, paper.answers.shape[1])
         logits = forced_logits(reader, notebook, paper)
         forced = rehearsed = logits.argmax(dim=-1) == paper.answers
         free = forced if answers is None else answers == paper.answers
         losses = -logits.log_softmax(dim=-1).take_along_dim(paper.answers[..., None], dim=-1)
-        if rehearsal:
-            trained = rehearse(reader, per_question(notebook, paper), paper.forced, {})
-            if trained is not None:
-                rehearsed = at_answers(trained, paper).argmax(dim=-1) == paper.answers
+        if rehearsal and type(reader).rehearse is not Student.rehearse:
+            trained = rehearse(reader, copies, paper.forced, {}).logits
+            rehearsed = at_answers(trained, paper).argmax(dim=-1) == paper.answers
+        # A probe reads the task's own trace, so it is shown to the student that answers nothing.
+        seen = writer.observe(paper.books, dict(copies), worked.forced) if probing else {}
+        seen |= {"tokens": worked.forced} if seen else {}
         shape = (len(paper.books), -1, paper.answers.shape[1])
         columns = (free, forced, losses.clamp(max=WORST_LOSS), rehearsed)
-        return [x.cpu().numpy().reshape(shape) for x in columns]
+        return [x.cpu().numpy().reshape(shape) for x in columns], {
+            name: (x.float() if x.is_floating_point() else x).cpu().numpy()
+            for name, x in seen.items()
+        }
 
-    split, parts, depths = Splitter(), [], []
+    split, parts, depths, seen = Splitter(), [], [], defaultdict(list)
     for batch in given:
-        parts += split(lambda papers: [marks(paper) for paper in papers], Paper.of(batch, device))
+        paper = Paper.of(batch, device, reader.trace)
+        marked = split(lambda papers: [marks(paper) for paper in papers], paper)
+        known = batch.annotations | batch.traits if probing else {}
+        known = {name: x.reshape(-1, *x.shape[2:]) for name, x in known.items()}
+        for name, x in (item for some in (known, *(m[1] for m in marked)) for item in some.items()):
+            seen[name].append(x)
+        parts += [columns for columns, _ in marked]
         depths.append(batch.depths)
-    columns: list[Any] = [*zip(*parts, strict=True), depths]
-    return Marks(*map(np.concatenate, columns))
+    free, forced, losses, rehearsed = map(np.concatenate, zip(*parts, strict=True))
+    joined = {name: np.concatenate(pieces) for name, pieces in seen.items()}
+    return Marks(free, forced, losses, rehearsed, np.concatenate(depths), joined)

@@ -74,3 +74,19 @@ class Meter(Observer):
     def _free(self, address: int, size: int) -> None:
         self._alive.discard(address)
         self._bytes -= size
+
+
+class Touches(Observer):
+    """How many elements of each of these tensors are used. One that is used twice counts twice."""
+
+    def __init__(self, watched: dict[str, Tensor]) -> None:
+        super().__init__()
+        self._names = {x.untyped_storage().data_ptr(): name for name, x in watched.items()}
+        self.elements = dict.fromkeys(watched, 0)
+
+    def observe(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
+        if func.is_view or func.overloadpacket in FREE | MAKERS:
+            return
+        for x in tensors((args, kwargs)):
+            if name := self._names.get(x.untyped_storage().data_ptr()):
+                self.elements[name] += (result if func.overloadpacket in PICKS else x).numel()

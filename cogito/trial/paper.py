@@ -29,14 +29,26 @@ class Paper(NamedTuple):
     shown: Tensor  # the answers, as they are fed back
     positions: Tensor | None  # (rows, letters)
     annotations: dict[str, Tensor]
+    taught: int = 0  # how many of the questions' last tokens are a trace
 
     @classmethod
-    def of(cls, batch: Batch, device: torch.device) -> "Paper":
+    def of(cls, batch: Batch, device: torch.device, trace: str | None = None) -> "Paper":
+        """With the task's own trace of this name after each question, if it has one."""
         books, questions, answers = (
             rows(x, device) for x in (batch.books, batch.questions, batch.answers)
         )
         positions = None if batch.positions is None else rows(batch.positions, device)
-        return cls(books, questions, answers, answers, positions, {})
+        paper = cls(books, questions, answers, answers, positions, {})
+        return paper.traced(rows(batch.traces[trace], device)) if trace in batch.traces else paper
+
+    def traced(self, trace: Tensor) -> "Paper":
+        questions = torch.cat([self.questions, trace], dim=1)
+        return self._replace(questions=questions, taught=trace.shape[1])
+
+    @property
+    def untraced(self) -> "Paper":
+        asked = self.questions.shape[1] - self.taught
+        return self._replace(questions=self.questions[:, :asked], taught=0)
 
     @property
     def forced(self) -> Tensor:

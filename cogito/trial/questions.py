@@ -1,12 +1,12 @@
 """Put a batch of questions to a student: with the right earlier letters given, or freely."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import Parameter
 
-from cogito.students.contract import Notebook, Student
+from cogito.students.contract import Losses, Notebook, Student
 from cogito.trial.paper import Paper
 
 
@@ -43,11 +43,20 @@ def read(student: Student, notebook: Notebook, tokens: Tensor) -> Tensor:
     return logits_of(student.read(dict(notebook), tokens), tokens)
 
 
+class Rehearsal(NamedTuple):
+    logits: Tensor
+    losses: Losses
+
+
 def rehearse(
     student: Student, notebook: Notebook, tokens: Tensor, annotations: dict[str, Tensor]
-) -> Tensor | None:
+) -> Rehearsal:
+    """The read that the student trains on, which by default is `read`."""
     returned = student.rehearse(dict(notebook), tokens, annotations)
-    return None if returned is None else logits_of(returned, tokens)
+    if returned is None:
+        return Rehearsal(read(student, notebook, tokens), {})
+    logits, losses = returned if type(returned) is tuple else (returned, {})
+    return Rehearsal(logits_of(logits, tokens), losses)
 
 
 def per_question(notebook: Notebook, paper: Paper) -> Notebook:

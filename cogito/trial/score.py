@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cogito.specs.jobs import Progress, ScoreJob
 from cogito.specs.results import Score
@@ -9,9 +10,10 @@ from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
 from cogito.trial.build import build
 from cogito.trial.cost import cost
-from cogito.trial.figures import figures
+from cogito.trial.figures import contrast, figures
 from cogito.trial.hardware import Desk
 from cogito.trial.marks import batches, mark
+from cogito.trial.probes import probes
 
 
 def score(job: ScoreJob, desk: Desk) -> Score:
@@ -20,23 +22,34 @@ def score(job: ScoreJob, desk: Desk) -> Score:
         build(job.design, job.shape, job.seed, desk.weights).to(desk.device).eval() for _ in "wr"
     )
 
-    def reported() -> Iterator[Batch]:
+    twinned = False
+
+    def books(twins: bool = False) -> Iterator[Batch]:
+        nonlocal twinned
         done = 0
         for batch in batches(stream, job.books, job.length, desk.device):
             desk.report(Progress(phase="scoring", done=done, total=job.books))
-            yield batch
+            twinned = batch.twins is not None
+            yield replace(batch, books=batch.twins) if twins and batch.twins is not None else batch
             done += len(batch.books)
 
-    began = time.monotonic()
+    task, began = stream.task, time.monotonic()
     with desk.autocast(job.precision):
-        marks = mark(writer, reader, reported(), desk.device, rehearsal=stream.task.running)
-        seconds = time.monotonic() - began
-        if marks.diverged:
-            return Score(outcome="diverged", detail="the logits held NaN", seconds=seconds)
-        measured = cost(writer, reader, stream, job.length, desk.device)
+        marks = mark(writer, reader, books(), desk.device, task.running, probing=True)
+        seconds, lacking = time.monotonic() - began, {}
+        measured = None if marks.diverged else cost(writer, reader, stream, job.length, desk.device)
+        if measured and twinned:
+            lacking["twin"] = mark(writer, reader, books(twins=True), desk.device)
+        if measured and writer.ablate() and reader.ablate():
+            lacking["ablated"] = mark(writer, reader, books(), desk.device)
+    if any(x.diverged for x in (marks, *lacking.values())):
+        return Score(outcome="diverged", detail="the logits held NaN", seconds=seconds)
+    more = {name: contrast(marks, x) for name, x in lacking.items()}
     return Score(
         outcome="finished",
-        figures=figures(marks, stream.task.prize_bits, stream.task.running),
+        figures=figures(marks, task.prize_bits, task.running).model_copy(
+            update={**more, "probes": probes(marks, task.words) or None}
+        ),
         cost=measured,
         seconds_per_book=seconds / job.books,
         seconds=time.monotonic() - began,

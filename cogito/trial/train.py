@@ -22,7 +22,7 @@ from cogito.trial.schedule import Schedule
 def train(job: TrainJob, desk: Desk) -> tuple[Trial, bytes | None]:
     """Train, try again if that fails on the selection stream, and keep the better try."""
     began = time.monotonic()
-    fitted = fit(job.design, job.size, job.vocabulary)
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
     tries: list[Try] = []
     saved: list[bytes] = []
 

@@ -27,7 +27,7 @@ def wiring(
 ) -> Wiring:
     # A little over two windows, so that overlaps and a last partial window both show.
     length = max(min(2 * shape.window + 24, longest), stream.task.shortest)
-    book, tokens = book_and_question(stream, length, device)
+    book, tokens = book_and_question(student, stream, length, device)
     length = book.shape[1]
     notebook = write(student, book)
     probe = Probe(student, shape.vocabulary)

@@ -1,0 +1,107 @@
+"""A decoder that reasons in writing: the student of the Reasoning Ledger and of its baselines.
+
+They share a host, a trace and the fidelity labels, and differ in the aid that they add.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cogito.specs.base import InputError
+from cogito.specs.reasoner import ReasonerOptions
+from cogito.specs.size import Shape
+from cogito.students.aids import WithLedger, aid
+from cogito.students.contract import Losses, Notebook, Student
+from cogito.students.host import Host, Scratch
+from cogito.students.layers import norm
+
+if TYPE_CHECKING:
+    from cogito.students.graft import Graft
+
+# Tokens of a book that are read at once, which bounds the memory of writing.
+CHUNK = 1024
+
+
+class Reasoner(Student):
+    probe: Tensor
+
+    def __init__(self, shape: Shape, **given: Any) -> None:
+        super().__init__()
+        self.spec = spec = ReasonerOptions(**given)
+        self.trace, self.static = spec.trace, not spec.backbone
+        self.host: Host
+        if spec.backbone:
+            from cogito.students.backbone import Backbone
+
+            self.host = Backbone(shape, spec.backbone, spec.revision, spec.rank)
+        else:
+            self.host = Scratch(shape)
+        self.aid = aid(self.host, spec.memory)
+        # The article leaves the probe undefined. Here it is random, orthogonal and never trained.
+        probe = nn.init.orthogonal_(torch.empty(self.host.width, shape.vocabulary))
+        self.register_buffer("probe", probe)
+
+    def write(self, book: Tensor) -> Notebook:
+        state: Notebook = {}
+        for start in range(0, book.shape[1] * self.spec.book, CHUNK):
+            self.aid(self.host, book[:, start : start + CHUNK], state, True)
+        return state
+
+    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
+        return self.advance(notebook, tokens)[0]
+
+    def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        state = dict(notebook)
+        return self.host.logits(self.aid(self.host, tokens, state, False).top), state
+
+    def rehearse(
+        self, notebook: Notebook, tokens: Tensor, annotations: dict[str, Tensor]
+    ) -> tuple[Tensor, Losses]:
+        state = dict(notebook)
+        reading = self.aid(self.host, tokens, state, False)
+        losses = self.aid.losses(state)
+        if self.spec.fidelity and "needed" in annotations:
+            recalled = torch.stack(reading.recalled or list(map(norm, reading.streams)))
+            needed = annotations["needed"].expand(len(recalled), -1, -1).flatten()
+            logits = (recalled @ self.probe).float().flatten(0, 2)
+            losses["fidelity"] = self.spec.fidelity * F.cross_entropy(
+                logits, needed, ignore_index=-1
+            )
+        return self.host.logits(reading.top), losses
+
+    def observe(self, book: Tensor, notebook: Notebook, tokens: Tensor) -> dict[str, Tensor]:
+        reading = self.aid(self.host, tokens, dict(notebook), False)
+        return reading.seen | {"states": norm(reading.streams[-1])}
+
+    def ablate(self) -> bool:
+        if isinstance(self.aid, WithLedger):
+            self.aid.ledger.zeroed = True
+        return isinstance(self.aid, WithLedger)
+
+    def graft(self) -> "Graft":
+        """Its backbone, adapters and ledger, as a model that takes text. It shares the weights."""
+        from cogito.students.backbone import Backbone
+        from cogito.students.graft import Graft
+
+        if not (isinstance(self.host, Backbone) and isinstance(self.aid, WithLedger)):
+            raise InputError(
+                "only a ledger on a pretrained backbone, as in ledger-lora, is a graft."
+            )
+        return Graft(self.host.adapted, self.aid.ledger, self.spec.backbone, self.spec.revision)
+
+    def _frozen(self) -> set[str]:
+        """A backbone's own weights, which are never saved."""
+        trained = {name for name, p in self.named_parameters() if p.requires_grad}
+        return {name for name in super().state_dict() if name.startswith("host.")} - trained
+
+    def state_dict(self, *arguments: Any, **keywords: Any) -> Any:
+        whole, frozen = super().state_dict(*arguments, **keywords), self._frozen()
+        return {name: x for name, x in whole.items() if name not in frozen}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *more: Any, **keywords: Any) -> Any:
+        own = super().state_dict()
+        frozen = {name: own[name] for name in self._frozen()}
+        return super().load_state_dict(frozen | dict(state_dict), *more, **keywords)

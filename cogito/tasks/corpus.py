@@ -1,0 +1,195 @@
+"""The user's own text, as tokens. It is read once, and kept in a cache under its hash."""
+
+import gzip
+import hashlib
+import io
+import os
+import re
+import string
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from cogito.specs import hub
+from cogito.specs.base import InputError
+from cogito.specs.files import whole_file
+from cogito.specs.gate import AUDIT, SELECTION, TRAINING
+
+MAX_BYTES = 2**28
+FEWEST_TOKENS = 2**15
+# Of characters. Text has almost none that are control codes.
+MOST_CONTROL = 0.001
+SUFFIXES = (".txt", ".md", ".rst", ".text", ".txt.gz")
+# The text is dealt out in this many stretches, so that each part has some of every document.
+STRETCHES = 40
+PARTS = {TRAINING: (0, 1, 2, 4, 5, 7, 8), SELECTION: (6,), AUDIT: (6,)}
+FINAL_PART = (3, 9)
+# What a planted sentence may be spelled with, a token for each character.
+SPELLING = string.ascii_letters + string.digits + string.punctuation + " "
+PIECE = 2**16
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Tokens are numbered from 0, among those that the text or a planted sentence uses."""
+
+    tokens: NDArray[np.int32]
+    spelling: NDArray[np.int32]  # the token of each character of SPELLING
+    opens_word: NDArray[np.bool_]  # by token
+    ends_sentence: NDArray[np.bool_]
+    characters: NDArray[np.int64]  # of the whole text
+
+    @property
+    def vocabulary(self) -> int:
+        return len(self.opens_word)
+
+    @property
+    def characters_a_token(self) -> float:
+        return float(self.characters[0]) / len(self.tokens)
+
+    def spell(self, text: str) -> NDArray[np.int64]:
+        return self.spelling[[SPELLING.index(character) for character in text]].astype(np.int64)
+
+    def part(self, stream: str) -> NDArray[np.int32]:
+        """The text of one stream. Training, selection and final scoring share none."""
+        return self._parts[PARTS.get(stream, FINAL_PART)]
+
+    @cached_property
+    def _parts(self) -> dict[tuple[int, ...], NDArray[np.int32]]:
+        stretches = np.array_split(self.tokens, STRETCHES)
+        return {
+            turns: np.concatenate([x for index, x in enumerate(stretches) if index % 10 in turns])
+            for turns in (*PARTS.values(), FINAL_PART)
+        }
+
+
+def place(digest: str) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "cogito", "corpora", f"{digest}.safetensors")
+
+
+def packed(digest: str) -> bytes:
+    path = place(digest)
+    data = path.read_bytes() if path.is_file() else b""
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise InputError(
+            f"the corpus {digest[:12]} is not in {path.parent}. "
+            "Put it back with: cogito audit prose --corpus PATH"
+        )
+    return data
+
+
+def keep(data: bytes) -> str:
+    digest = hashlib.sha256(data).hexdigest()
+    path = place(digest)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(path) as file:
+            file.write(data)
+    except OSError as error:
+        raise InputError(
+            f"{path.parent}: {error.strerror}. Set XDG_CACHE_HOME elsewhere."
+        ) from None
+    return digest
+
+
+@cache
+def load(digest: str) -> Corpus:
+    return Corpus(**safetensors.numpy.load(packed(digest)))
+
+
+def prepare(paths: Sequence[str | Path], tokenizer: str | None) -> str:
+    """Read these files and folders into the cache, and give the hash that names them."""
+    text, room = [], MAX_BYTES
+    for file in (file for path in paths for file in _files(Path(path).expanduser())):
+        text.append(_read(file, room))
+        room -= len(text[-1].encode())
+    # One space stands for any run of them, so that line ends and wrapping change nothing.
+    whole = re.sub(r"\s+", " ", " ".join(text)).strip()
+    tokens, spelling, names = _with_tokenizer(whole, tokenizer) if tokenizer else _as_bytes(whole)
+    if len(tokens) < FEWEST_TOKENS:
+        found = f"only {len(tokens):,} tokens" if whole else "no text"
+        raise InputError(
+            f"--corpus {', '.join(map(str, paths))}: {found}. Give at least {FEWEST_TOKENS:,}, "
+            "so that training and scoring can each have their own."
+        )
+    used = np.union1d(np.flatnonzero(np.bincount(tokens)), spelling)
+    numbers = np.zeros(used[-1] + 1, np.int32)
+    numbers[used] = np.arange(len(used))
+    corpus = Corpus(
+        tokens=numbers[tokens],
+        spelling=numbers[spelling],
+        opens_word=np.array([names[token].startswith((" ", "Ġ", "▁")) for token in used]),
+        ends_sentence=np.array([names[token].endswith((".", "!", "?")) for token in used]),
+        characters=np.array([len(whole)], np.int64),
+    )
+    return keep(safetensors.numpy.save(vars(corpus)))
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    shown = (p for p in path.rglob("*") if not any(x[0] == "." for x in p.relative_to(path).parts))
+    if found := sorted(p for p in shown if p.name.lower().endswith(SUFFIXES) and p.is_file()):
+        return found
+    raise InputError(
+        f"--corpus {path}: no file in it ends in {', '.join(SUFFIXES)}. Name the files."
+    )
+
+
+def _read(path: Path, room: int) -> str:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            assert isinstance(file, io.BufferedIOBase)
+            if path.stat().st_size > room or len(data := file.read(room + 1)) > room:
+                raise InputError(f"--corpus {path}: past the limit of 256 MiB in all. Give less.")
+        text = data.decode("utf-8-sig")
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"--corpus {path}: {cause}. Check the file.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"--corpus {path}: not UTF-8 text. Save it as UTF-8.") from None
+    if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text[:PIECE])) > MOST_CONTROL * len(text[:PIECE]):
+        raise InputError(
+            f"--corpus {path}: not text: it is full of control codes. Give UTF-8 text."
+        )
+    return text
+
+
+Tokenized = tuple[NDArray[np.int32], list[int], dict[int, str]]
+
+
+def _as_bytes(text: str) -> Tokenized:
+    tokens = np.frombuffer(text.encode(), np.uint8).astype(np.int32)
+    return tokens, list(SPELLING.encode()), {byte: chr(byte) for byte in range(256)}
+
+
+def _with_tokenizer(text: str, name: str) -> Tokenized:
+    from tokenizers import Tokenizer
+
+    given = Path(name).expanduser()
+    path = given if given.is_file() else hub.fetch(hub.anchored(name), None, hub.TOKENIZER)
+    try:
+        tokenizer = Tokenizer.from_file(str(path if path.is_file() else path / "tokenizer.json"))
+    except Exception as error:
+        raise InputError(f"--tokenizer {name}: no tokenizer.json can be read ({error}).") from None
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    pieces = re.findall(rf".{{1,{PIECE}}}(?= |$)|.{{{PIECE}}}", text)
+    parts = [np.array(tokenizer.encode(x, add_special_tokens=False).ids, np.int32) for x in pieces]
+    names = {token: word for word, token in tokenizer.get_vocab().items()}
+
+    def token_of(character: str) -> int:
+        # A character that the tokenizer has no token for gets a new one.
+        forms = (" ", "Ġ", "▁") if character == " " else (character,)
+        known = [token for token in map(tokenizer.token_to_id, forms) if token is not None]
+        names.setdefault(token := known[0] if known else max(names) + 1, character)
+        return token
+
+    return np.concatenate([np.zeros(0, np.int32), *parts]), list(map(token_of, SPELLING)), names

@@ -1,0 +1,6 @@
+name: guided-attention
+description: "Control: full attention, with the labels that `read-loop` trains on."
+gate: hops
+student: guided-attention
+options:
+  waypoints: 1
