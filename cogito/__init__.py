@@ -7,16 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cogito.api import check_design, load_exam, run_exam
+    from cogito.api import check_design, load_exam, load_student, run_exam
     from cogito.report.document import ExamReport
     from cogito.specs.base import InputError
     from cogito.specs.size import Shape
     from cogito.students.contract import Notebook, Student
+    from cogito.students.graft import Graft
     from cogito.tasks.task import Batch, Task
 
 __all__ = [
     "Batch",
     "ExamReport",
+    "Graft",
     "InputError",
     "Notebook",
     "Shape",
@@ -24,15 +26,17 @@ __all__ = [
     "Task",
     "check_design",
     "load_exam",
+    "load_student",
     "run_exam",
 ]
 
 _HOMES = {
-    "api": ("check_design", "load_exam", "run_exam"),
+    "api": ("check_design", "load_exam", "load_student", "run_exam"),
     "report.document": ("ExamReport",),
     "specs.base": ("InputError",),
     "specs.size": ("Shape",),
     "students.contract": ("Notebook", "Student"),
+    "students.graft": ("Graft",),
     "tasks.task": ("Batch", "Task"),
 }
 

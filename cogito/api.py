@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from cogito.exam.request import find_hardware, make_request
 from cogito.exam.sitting import sit
 from cogito.exam.workers import SILENCE_SECONDS
 from cogito.report.document import ExamReport, report
-from cogito.specs.gate import FINAL
+from cogito.specs.base import InputError
+from cogito.specs.exam import Seat
+from cogito.specs.gate import CANDIDATE, FINAL
 from cogito.store.place import find_database
 from cogito.store.runs import open_runs
 
@@ -87,6 +90,35 @@ def check_design(
 def load_exam(exam: str = "last", *, db: str | Path | None = None) -> ExamReport:
     """Like `cogito show`."""
     return report(open_runs(db).exam(exam))
+
+
+def load_student(
+    exam: str = "last",
+    level: str | None = None,
+    *,
+    arm: str = CANDIDATE,
+    seed: int | None = None,
+    size: str | None = None,
+    db: str | Path | None = None,
+) -> Any:
+    """A trained `Student`, in this process. By default the first level, seed and size."""
+    runs = open_runs(db)
+    found = runs.exam(exam)
+    if found.imported:
+        raise InputError(
+            f"exam {found.id} was imported, so its code is not run. Sit it here first."
+        )
+    request = found.request
+    first = request.seats[0]
+    seat = Seat(size or first.size, level or first.level, first.seed if seed is None else seed, arm)
+    trial = next((result.trial for result in found.results if result.seat == seat), None)
+    if not (trial and trial.fit and trial.weights and (weights := runs.weights.get(trial.weights))):
+        raise InputError(
+            f"exam {found.id} has no weights for {arm} on {seat.level}, seed {seat.seed}. "
+            f"Check the names, or train it again: {request.command} --fresh"
+        )
+    build = import_module("cogito.trial.build").build  # which loads torch
+    return build(request.design_of(arm), trial.fit.shape, seat.seed, weights).eval()
 
 
 def _several(names: Sequence[str]) -> Sequence[str]:

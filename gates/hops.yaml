@@ -17,10 +17,8 @@ rules:
 recipe:
   batch_tokens: 1536
   max_batch: 64
-  other_step: 0.02
-  table_step: 0.05
-  momentum: 0.8
-  weight_decay: 0.002
+  matrix_step: 0.012
+  table_step: 0.02
   decay: 0.5
   answer_noise: 0
   length_spread: 0.1
@@ -34,7 +32,8 @@ levels:
     options: {hops: 1, chains: 4, run_on: 8}
     length: 96
     prize_bits: 5.98
-    recipe: {steps: 500, start_length: 16}
+    recipe: {steps: 500, start_length: 16, matrix_step: 0.025, other_step: 0.02, table_step: 0.05,
+      momentum: 0.8, weight_decay: 0.002}
 
   - name: up-to-two
     description: Take one hop or two, as the question says.
@@ -43,7 +42,7 @@ levels:
     length: 96
     prize_bits: 5.98
     start_from: one-hop
-    recipe: {steps: 1400, start_length: 24}
+    recipe: {steps: 1000, start_length: 24}
   - {name: two-hops, task: hops, options: {hops: 2, chains: 4, run_on: 4}, length: 96,
      prize_bits: 5.98, weights_of: up-to-two}
 
@@ -55,7 +54,7 @@ levels:
     length: 124
     prize_bits: 5.98
     start_from: up-to-two
-    recipe: {steps: 1400, start_length: 56}
+    recipe: {steps: 1500, start_length: 56}
   - {name: three-hops, role: reported, task: hops, options: {hops: 3, chains: 4, run_on: 4},
      length: 124, prize_bits: 5.98, weights_of: up-to-three}
 
@@ -67,6 +66,6 @@ levels:
     length: 128
     prize_bits: 5.98
     start_from: up-to-three
-    recipe: {steps: 1400, start_length: 70, length_spread: 0}
+    recipe: {steps: 1500, start_length: 70, length_spread: 0}
   - {name: four-hops, role: reported, task: hops, options: {hops: 4, chains: 4, run_on: 2},
      length: 128, prize_bits: 5.98, weights_of: up-to-four}

@@ -1,14 +1,83 @@
 name: prose
+description: Are facts found in real prose? It needs --corpus.
+version: 1
+seeds: 1
 sizes: [tiny]
-recipe: {batch_tokens: 2048, min_batch: 4, max_batch: 32, momentum: 0.8, other_step: 0.02, table_step: 0.05, weight_decay: 0.002, check_every: 50}
+
+recipe:
+  min_batch: 4
+  max_batch: 64
+  matrix_step: 0.015
+  table_step: 0.02
+  length_spread: 0.2
+  check_every: 50
+
 levels:
-  - {name: lookup, role: basic, task: prose, options: {names: 1}, length: 128, prize_bits: 18, recipe: {steps: 500}}
-  - {name: keyed, task: prose, options: {names: 4}, length: 256, prize_bits: 18, recipe: {steps: 1000, start_length: 64, length_spread: 0.1}}
-  - {name: keyed-1k, task: prose, options: {names: 4}, length: 1K, prize_bits: 18, recipe: {steps: 400, start_length: 512}}
-  - {name: latest, task: prose, options: {names: 2, versions: 2}, length: 128, prize_bits: 18, recipe: {steps: 600}}
-  - {name: next-token, role: reported, task: next-token, length: 128, prize_bits: 24, recipe: {steps: 600, answer_noise: 0}}
-  - {name: k1, task: prose, options: {names: 3, letters: 1}, length: 72, prize_bits: 3, recipe: {steps: 600, start_length: 72, length_spread: 0}}
-  - {name: k2, task: prose, options: {names: 4, letters: 2, sentence: "So {name}: {value}."}, length: 56, prize_bits: 6, recipe: {steps: 600, start_length: 26, length_spread: 0.1}}
-  - {name: k3, task: prose, options: {names: 4, letters: 3, sentence: "for {name} {value}."}, length: 64, prize_bits: 9, recipe: {steps: 600, start_length: 27, length_spread: 0.1, max_batch: 64, batch_tokens: 1536}}
-  - {name: k4, task: prose, options: {names: 4, letters: 3, sentence: "for {name} is {value}."}, length: 72, prize_bits: 9, recipe: {steps: 600, start_length: 36, length_spread: 0.1, max_batch: 64, batch_tokens: 1536}}
-  - {name: k5, task: prose, options: {names: 4, letters: 6}, length: 128, prize_bits: 18, recipe: {steps: 600, start_length: 64, length_spread: 0.1}}
+  - name: lookup
+    description: Find the one planted sentence.
+    role: basic
+    task: prose
+    options: {names: 1}
+    length: 128
+    prize_bits: 18
+    recipe: {steps: 500, matrix_step: 0.025}
+
+  # A name that is far from its value is bound to it only after a near one has been.
+  - name: terse
+    description: Tell four names apart, each right before its value.
+    role: reported
+    task: prose
+    options: {names: 4, letters: 3, sentence: "for {name} {value}."}
+    length: 64
+    prize_bits: 9
+    recipe: {steps: 500, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 27}
+
+  - name: short
+    description: The same, with a word between them.
+    role: reported
+    task: prose
+    options: {names: 4, letters: 3, sentence: "for {name} is {value}."}
+    length: 80
+    prize_bits: 9
+    start_from: terse
+    recipe: {steps: 900, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 36}
+
+  - name: keyed
+    description: Tell four planted sentences apart by their names.
+    task: prose
+    options: {names: 4}
+    length: 512
+    prize_bits: 18
+    books: 128
+    start_from: short
+    recipe: {steps: 1200, answer_noise: 0.5, start_length: 64, grow_at: 0.9}
+
+  - name: keyed-128k
+    description: The same weights, on passages of 128K tokens.
+    task: prose
+    options: {names: 4}
+    length: 128K
+    prize_bits: 18
+    books: 32
+    weights_of: keyed
+
+  - name: latest
+    description: Give the later of the two values of each of three names.
+    role: reported
+    task: prose
+    options: {names: 3, versions: 2}
+    length: 256
+    prize_bits: 18
+    start_from: keyed
+    recipe: {steps: 500, start_length: 128}
+
+  - name: next-token
+    description: Go on with the text, where only the book tells what comes.
+    role: reported
+    task: next-token
+    options: {window: 24, cue: 4, characters: 3}
+    length: 256
+    prize_bits: 24
+    books: 1024
+    start_from: keyed
+    recipe: {steps: 600, matrix_step: 0.025, answer_noise: 0, start_length: 128}

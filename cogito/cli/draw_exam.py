@@ -10,6 +10,7 @@ from cogito.cli.console import hanging, table, verdict_text
 from cogito.exam.forecast import Forecast
 from cogito.report import units
 from cogito.report.document import ExamReport, LevelReport, SeedReport
+from cogito.report.probes import added_loss, contrasts, describe_probes
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE
 
@@ -28,6 +29,7 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
     ):
         yield Text("* reused from an earlier exam, whose fingerprint was the same", style="dim")
     yield _candidate(exam)
+    yield _contrasts(exam)
     yield ""
     yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict, exam.provisional))
     yield hanging(*(("-", reason) for reason in exam.reasons))
@@ -52,6 +54,7 @@ def details(exam: ExamReport) -> Iterator[RenderableType]:
         yield from stretched(exam, exam.stretches)
     yield _trials(exam)
     yield from _costs(exam)
+    yield from probes(exam, (*exam.levels, *exam.stretches))
     hardware = exam.hardware
     yield ""
     yield hanging(
@@ -104,6 +107,23 @@ def _candidate(exam: ExamReport) -> Table:
                 *[seeds] * several,
             )
     return grid
+
+
+def _contrasts(exam: ExamReport) -> Table:
+    headings = ("level", "with the", ">accuracy", ">loss a letter", ">of which added")
+    grid = table(*headings, title="The candidate, with something taken away")
+    for level in exam.levels:
+        for label, found in contrasts(level.arms[CANDIDATE]):
+            accuracy = units.with_margin(found.accuracy, found.interval)
+            grid.add_row(exam.label(level), label, accuracy, f"{found.loss:.2f}", added_loss(found))
+    return grid
+
+
+def probes(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[RenderableType]:
+    for level in levels:
+        if rows := list(describe_probes(level, level.arms[CANDIDATE])):
+            yield Text(f"\nProbes of the candidate on {exam.label(level)}", style="bold")
+            yield hanging(*((f"{name}:", text) for name, text in rows))
 
 
 def _trials(exam: ExamReport) -> Table:

@@ -78,7 +78,7 @@ def stretch(
     arms: options.Arms = None,
     books: Annotated[
         int | None,
-        Option(min=8, max=2**16, help="Books at each length. By default 64, and fewer past 128K."),
+        Option(min=2, max=2**16, help="Books at each length. By default 64, and fewer past 128K."),
     ] = None,
     device: options.Device = None,
     workers: options.Workers = None,
@@ -110,7 +110,14 @@ def stretch(
     limit = stored.request.gate.rules.full_attention_limit
     note = f"\nAn arm stops at the floor, and full attention past {limit:,} tokens."
     document = shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"})
-    emit(document, json, *draw_exam.stretched(shown, scored), note, *draw_exam.diagnosis(shown))
+    emit(
+        document,
+        json,
+        *draw_exam.stretched(shown, scored),
+        *draw_exam.probes(shown, scored),
+        note,
+        *draw_exam.diagnosis(shown),
+    )
 
 
 def check(

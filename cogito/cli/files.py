@@ -1,4 +1,4 @@
-"""Commands that write results to a file, or read them from one."""
+"""Commands that write results to a file, read them from one, or remove old weights."""
 
 import sys
 from collections.abc import Iterator
@@ -119,3 +119,22 @@ def import_(
     done = merge(open_runs(database, create=True), incoming)
     told = f"Exams: {done.added} added, {done.updated} updated, {done.already_there} already there."
     emit(done, json, told)
+
+
+def prune(
+    older_than: Annotated[
+        str, Option(help="An age, such as 7d, or a date. 0d spares only unfinished exams.")
+    ] = "30d",
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Remove the weights that no recent or unfinished exam has used. Every result stays."""
+    from cogito.cli.console import emit
+    from cogito.report.units import size
+    from cogito.store import prune as pruning
+    from cogito.store.runs import open_runs
+
+    done = pruning.prune(open_runs(database), options.moment("--older-than", older_than), dry_run)
+    told = f"{'Would remove' if dry_run else 'Removed'} {done.files} files, of {size(done.bytes)}."
+    emit(done, json, f"{told} {done.kept} sets of weights stay, and every result.")

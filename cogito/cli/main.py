@@ -29,6 +29,7 @@ for command in (
     files.report,
     files.export,
     files.import_,
+    files.prune,
     research.loop,
     research.status,
     research.brief,

@@ -1,5 +1,7 @@
 """Arguments and options that several commands share."""
 
+import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -46,3 +48,17 @@ Database = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
 TIMEOUT = 900.0
+UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def moment(option: str, text: str) -> datetime:
+    from cogito.specs.base import InputError
+
+    try:
+        if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text.strip()):
+            return datetime.now(UTC) - timedelta(**{UNITS[match[2]]: float(match[1])})
+        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{option} {text}: give a date, such as 2027-01-31, or an age, such as 30m, 12h or 7d."
+        ) from None

@@ -1,27 +1,11 @@
 """Commands that read past results. None of them creates the database."""
 
 import re
-from datetime import UTC, datetime, timedelta
 from typing import Annotated, get_args
 
 from typer import Option
 
 from cogito.cli import options
-
-UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
-def _moment(text: str) -> datetime:
-    from cogito.specs.base import InputError
-
-    try:
-        if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text.strip()):
-            return datetime.now(UTC) - timedelta(**{UNITS[match[2]]: float(match[1])})
-        return datetime.fromisoformat(text.strip()).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"--since {text}: give a date, such as 2027-01-31, or an age, such as 30m, 12h or 7d."
-        ) from None
 
 
 def verdicts(
@@ -47,7 +31,11 @@ def verdicts(
         raise InputError(f"--verdict: {unknown('verdict', verdict, get_args(VerdictName))}")
     most = limit or (None if json else 50)
     found = open_runs(database).summaries(
-        _moment(since) if since else None, most, design=design, gate=gate, verdict=verdict
+        options.moment("--since", since) if since else None,
+        most,
+        design=design,
+        gate=gate,
+        verdict=verdict,
     )
     if json or not found:
         return emit(found, json, "No exams found.")

@@ -37,6 +37,8 @@ def loop(
         Option("--from", help="The design to beat. By default the last loop's, else cells."),
     ] = None,
     gate: options.Gate = None,
+    corpus: options.Corpus = None,
+    tokenizer: options.Tokenizer = None,
     hours: Annotated[float, Option(min=0.0001, max=10**5, help="Stop after this long.")] = 8,
     max_exams: Annotated[
         int | None, Option(min=1, help="Stop after this many exams. A confirmation takes two.")
@@ -68,13 +70,14 @@ def loop(
     from cogito.cli import draw_loop
     from cogito.cli.console import emit, say
     from cogito.exam.hiring import hire
+    from cogito.exam.request import read_corpus
     from cogito.loop import opening
     from cogito.loop.lab import Lab, template
     from cogito.loop.proposers import choose
     from cogito.loop.supervisor import Supervisor
     from cogito.report.morning import morning
     from cogito.specs.design import load_design
-    from cogito.specs.document import read_text
+    from cogito.specs.files import read_text
     from cogito.specs.loop import Limits
     from cogito.store.journal import Journal
     from cogito.store.runs import open_runs
@@ -91,8 +94,9 @@ def loop(
         tokens=max_tokens,
     )
     design = load_design(start) if start else None
-    found = opening.find(journal, design, gate, new)
-    study = found or opening.plan(design or load_design("cells"), gate)
+    text = read_corpus(corpus or (), tokenizer)
+    found = opening.find(journal, design, gate, new, text)
+    study = found or opening.plan(design or load_design("cells"), gate, text)
     with hire(workers, timeout, cluster, say) as pool:
         blank = template(study, pool, device)
         journal = Journal(open_runs(database, create=True))
@@ -133,7 +137,7 @@ def brief(
     from cogito.cli.console import emit
     from cogito.loop import brief as briefing
     from cogito.loop import opening
-    from cogito.specs.document import read_text
+    from cogito.specs.files import read_text
     from cogito.store.journal import Journal
     from cogito.store.runs import open_runs
 

@@ -57,7 +57,7 @@ async def _knock(address: str) -> None:
 
 class Cluster(Workers):
     def __init__(self, address: str, silence: float, echo: Echo) -> None:
-        self._address, self._silence, self._echo = address, silence, echo
+        self._address, self._silence, self.echo = address, silence, echo
         self._identity = outpost.identity()
         self._hardware: Hardware | None = None
         self._inbox: queue.SimpleQueue[tuple[_Errand, Any]] = queue.SimpleQueue()
@@ -120,7 +120,7 @@ class Cluster(Workers):
                     self._refuse(errand.address, news.reason)
                     news = Failure(outcome="worker lost", detail=f"{errand.address} was refused")
                 if isinstance(news, Printed):
-                    self._echo(news.line)
+                    self.echo(news.line)
                 elif self._errands.get(errand.key) is errand:
                     if not isinstance(news, Progress):
                         self.cancel(errand.key)
@@ -153,7 +153,7 @@ class Cluster(Workers):
     def _refuse(self, address: str, reason: str) -> None:
         self._admitted.discard(address)
         self._refused[address], self.size = reason, len(self._admitted)
-        self._echo(f"The worker {address} is refused: {reason}.")
+        self.echo(f"The worker {address} is refused: {reason}.")
 
     def _follow(self, errand: _Errand, parcel: outpost.Parcel) -> None:
         """A thread for each job, so that a worker that does not answer holds up no other."""

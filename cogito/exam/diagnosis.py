@@ -47,10 +47,18 @@ def diagnose(exam: Exam) -> list[Finding]:
     evidence, findings = Evidence(exam), list[Finding]()
     for size in exam.request.sizes:
         rungs = [evidence.rung(size.name, level) for level in exam.levels.values()]
-        scored = {rung: figures for rung in rungs if (figures := _figures(rung))}
+        scored = {
+            rung: figures
+            for rung in rungs
+            if (figures := _figures(rung)) and not rung.level.guessable
+        }
         trained = {rung: figures for rung, figures in scored.items() if not rung.level.weights_of}
         for rung, figures in trained.items():
-            longer = {r: f for r, f in scored.items() if r.level.weights_of == rung.level.name}
+            longer = {
+                r: f
+                for r, f in scored.items()
+                if r.level.weights_of == rung.level.name and r.level.task == rung.level.task
+            }
             if rung.level.running:
                 findings += _training_gap(rung, figures)
                 findings += _takeoff(rung)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from cogito.exam.progress import Running
-from cogito.exam.workers import Workers
+from cogito.exam.workers import Echo, Workers
 from cogito.specs.base import InputError, fingerprint
 from cogito.specs.exam import Seat
 from cogito.specs.jobs import Failure, Job, Progress
@@ -39,6 +39,8 @@ class Order:
     weights: Callable[[], bytes | None] = lambda: None
     keep: Callable[[Any], Any] = lambda news: news  # stores a result, and gives what is passed on
     limit: float | None = None  # seconds
+    resume: Callable[[Job], Job] = lambda job: job  # gives the job its checkpoint, as it starts
+    note: Callable[[bytes], None] = lambda checkpoint: None
 
 
 Activity = Generator[dict[str, Order], tuple[str, Any] | None, T]
@@ -47,8 +49,8 @@ Activity = Generator[dict[str, Order], tuple[str, Any] | None, T]
 class Dispatcher:
     """Earlier activities, and their earlier orders, go first."""
 
-    def __init__(self, workers: Workers, say: Callable[[str], None] = lambda line: None) -> None:
-        self.workers, self.say = workers, say
+    def __init__(self, workers: Workers, say: Echo | None = None) -> None:
+        self.workers, self.say = workers, say or workers.echo
         self.wants: dict[Activity[Any], dict[str, Order]] = {}
         self.ended: dict[Activity[Any], Any] = {}
         self.running: dict[str, Running] = {}
@@ -72,6 +74,9 @@ class Dispatcher:
                 continue
             if isinstance(news, Progress):
                 self.running[key] = self.running[key].updated(news)
+                order = next((orders[key] for orders in self.wants.values() if key in orders), None)
+                if order and news.checkpoint:
+                    order.note(news.checkpoint)
             else:
                 del self.running[key]
                 self._finish(key, news)
@@ -85,8 +90,9 @@ class Dispatcher:
                 if key in self.running or len(self.running) >= self.workers.size:
                     continue
                 try:
-                    self.workers.submit(key, order.job, order.weights(), order.limit)
-                except Gone:
+                    self.workers.submit(key, order.resume(order.job), order.weights(), order.limit)
+                except Gone as gone:
+                    self.say(str(gone))
                     self._resume(activity, None)
                     return self._fill()
                 self.running[key] = Running(order.seat)

@@ -7,8 +7,8 @@ from typing import Any
 from cogito.exam.dispatch import Gone, Order
 from cogito.specs.exam import Exam, Result, Seat
 from cogito.specs.gate import CANDIDATE, NO_MEMORY
-from cogito.specs.jobs import Failure, ScoreJob, TrainJob
-from cogito.specs.results import Score, Trial
+from cogito.specs.jobs import Failure, Job, ScoreJob, TrainJob
+from cogito.specs.results import ACCIDENTS, Score, Trial
 from cogito.store.runs import Runs, Stored, Work
 
 
@@ -27,6 +27,7 @@ class Plan:
         self._levels = exam.levels
         self._own = {result.trial_id for result in exam.results}
         self._done: dict[str, Stored[Any]] = {}
+        self._since = exam.first_started if exam.request.fresh else None
         self._lost: set[str] = set()
 
     def survey(self, seats: Iterable[Seat]) -> tuple[list[Result], dict[str, Order]]:
@@ -47,7 +48,12 @@ class Plan:
         for key, stored in list(self._done.items()):
             if isinstance(stored.value, Trial) and stored.value.weights == digest:
                 self._lost.add(self._done.pop(key).id)
-        raise Gone
+        path = self.runs.weights.path(digest)
+        raise Gone(f"{path} is missing or damaged, so its trial is trained again.")
+
+    def _resume(self, key: str, job: Job) -> Job:
+        checkpoint = isinstance(job, TrainJob) and self.runs.checkpoints.get(key, self._since)
+        return job.model_copy(update={"checkpoint": checkpoint}) if checkpoint else job
 
     def _store(self, kind: type[Work], key: str, news: Any) -> Stored[Work]:
         if isinstance(news, Failure):
@@ -56,7 +62,11 @@ class Plan:
             news, weights = news
             if weights:
                 self.runs.weights.put(weights)
-        return self.runs.add(key, news)
+        stored = self.runs.add(key, news, self._since, self._lost)
+        # Its checkpoint may be what it crashed on. Any other accident leaves that worth keeping.
+        if news.outcome == "crashed" or news.outcome not in ACCIDENTS:
+            self.runs.checkpoints.drop(key)
+        return stored
 
     def _result(self, seat: Seat, orders: dict[str, Order]) -> Result | None:
         level = self._levels[seat.level]
@@ -109,8 +119,7 @@ class Plan:
     ) -> Stored[Work] | None:
         key = job.fingerprint
         if key not in self._done and key not in orders:
-            since = self.exam.first_started if self.exam.request.fresh else None
-            if stored := self.runs.find(kind, key, since, self._lost, self._own):
+            if stored := self.runs.find(kind, key, self._since, self._lost, self._own):
                 self._done[key] = stored
             else:
                 orders[key] = Order(
@@ -119,5 +128,7 @@ class Plan:
                     weights=partial(self._weights, job.weights),
                     keep=partial(self._store, kind, key),
                     limit=self._limit if seat.arm == CANDIDATE else None,
+                    resume=partial(self._resume, key),
+                    note=partial(self.runs.checkpoints.put, key),
                 )
         return self._done.get(key)

@@ -106,7 +106,7 @@ class Pool(Workers):
         silence: float = SILENCE_SECONDS,
         echo: Echo = lambda line: print(line, file=sys.stderr),
     ) -> None:
-        self._asked, self.silence, self._echo = workers, silence, echo
+        self._asked, self.silence, self.echo = workers, silence, echo
         self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
         self._devices, self.size, self._threads = ["cpu"], workers or cores(), 1
@@ -168,7 +168,7 @@ class Pool(Workers):
     def _handle(self, worker: _Worker, message: Any) -> Iterator[tuple[str, Any]]:
         key = worker.key
         if isinstance(message, Printed):
-            self._echo(message.line)
+            self.echo(message.line)
         elif worker in self._workers:
             worker.heard, worker.started = time.monotonic(), True
             if isinstance(message, _Exit):

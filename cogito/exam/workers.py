@@ -15,6 +15,7 @@ Echo = Callable[[str], None]  # shows a line that a worker printed
 
 class Workers(ABC):
     size: int  # jobs at once
+    echo: Echo
 
     def __enter__(self) -> Self:
         return self

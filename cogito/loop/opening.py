@@ -20,7 +20,7 @@ HIDDEN_SEEDS = range(2**20, 2**30)
 
 def fixed_gate(loop: Loop) -> Gate:
     """Read anew, and refused if it is not the gate that the loop began with."""
-    gate = load_gate(loop.gate)
+    gate = load_gate(loop.gate, loop.corpus)
     if gate.fingerprint != loop.gate_fingerprint:
         raise InputError(
             f"the gate {loop.gate_name} has changed since loop {loop.id} began, so its results "
@@ -40,13 +40,16 @@ def situation(journal: Journal, idea: str, allow_code: bool, loop: Loop | None =
     return Situation.of(fixed_gate(loop), experiments, idea, allow_code)
 
 
-def find(journal: Journal, start: Design | None, gate: str | None, new: bool) -> Loop | None:
+def find(
+    journal: Journal, start: Design | None, gate: str | None, new: bool, corpus: str | None = None
+) -> Loop | None:
     """The last loop from this start on this gate. With `new`, only if it was interrupted."""
     named = gate or (start and start.gate)
-    wanted = load_gate(named) if named else None
+    wanted = load_gate(named, corpus) if named else None
     for loop in journal.loops():
         same_start = start is None or loop.start.fingerprint == start.fingerprint
-        if same_start and (wanted is None or wanted.name == loop.gate_name):
+        same_text = corpus in (None, loop.corpus)
+        if same_start and same_text and (wanted is None or wanted.name == loop.gate_name):
             if named:  # its file may have moved
                 loop = loop.model_copy(update={"gate": anchored("gate", named)})
             changed = wanted is not None and wanted.fingerprint != loop.gate_fingerprint
@@ -54,11 +57,11 @@ def find(journal: Journal, start: Design | None, gate: str | None, new: bool) ->
     return None
 
 
-def plan(start: Design, gate: str | None) -> Loop:
+def plan(start: Design, gate: str | None, corpus: str | None = None) -> Loop:
     """A new loop, not yet stored."""
     _check_search(start)
     named = anchored("gate", gate or start.gate)
-    ladder = load_gate(named)
+    ladder = load_gate(named, corpus)
     return Loop(
         id=new_id(8),
         created=now(),
@@ -67,6 +70,7 @@ def plan(start: Design, gate: str | None) -> Loop:
         gate=named,
         gate_name=ladder.name,
         gate_fingerprint=ladder.fingerprint,
+        corpus=corpus,
         hidden_seed=secrets.choice(HIDDEN_SEEDS),
     )
 

@@ -77,6 +77,8 @@ class Situation(Spec):
         """Refuse a duplicate, or Python that nobody has allowed."""
         if twin := self.twin(proposal.design):
             raise Duplicate(twin)
+        if proposal.design.backbone != self.history[0].design.backbone:
+            raise InputError("backbone: every design of a loop has the backbone of its start.")
         allowed = {None, *(own_code(seen.design) for seen in self.history)}
         if own_code(proposal.design) not in allowed and not self.allow_code:
             raise InputError(NEEDS_LEAVE)

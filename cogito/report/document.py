@@ -56,6 +56,7 @@ class LevelReport(Spec):
     pass_line: float
     weights_of: str | None
     running: bool
+    guessable: bool
     counts: bool
     passed: bool
     standing: str
@@ -64,7 +65,7 @@ class LevelReport(Spec):
     @property
     def result(self) -> str:
         """In a word: void if the level does not count, and bracketed if it does not gate."""
-        if self.standing == "missing":
+        if self.standing == "missing" or self.guessable:
             return "-"
         word = {"passed": "pass", "failed": "fail"}.get(self.standing, self.standing)
         word = word if self.counts else "void"
@@ -162,6 +163,7 @@ def _level(rung: Rung) -> LevelReport:
         ),
         **rung.audit.model_dump(include={"chance", "floor", "floor_by", "floor_bits", "pass_line"}),
         size=rung.size,
+        guessable=rung.level.guessable,
         running=rung.level.running,
         counts=rung.counts,
         passed=standing == "passed",

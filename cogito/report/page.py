@@ -5,7 +5,7 @@ from base64 import b64encode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cogito.exam.board import Board
-from cogito.report import charts, units
+from cogito.report import charts, probes, units
 from cogito.report.document import ExamReport
 from cogito.report.morning import Morning
 from cogito.report.reach import describe_reach
@@ -58,5 +58,6 @@ def page(exam: ExamReport, board: Board, night: Morning | None = None) -> str:
         trade_offs=list(charts.trade_offs(board)),
         reach=describe_reach(exam.wiring.reach) if exam.wiring else [],
         units=units,
+        probes=probes,
         length_label=length_label,
     )

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from typing import IO, Any
 
 from cogito.report.document import ExamReport
 from cogito.specs.results import Cost
@@ -24,7 +24,7 @@ BOUNDS = tuple(f"{figure}_{end}" for figure in FIGURES for end in ("low", "high"
 COLUMNS = (*EXAM, "level", *LEVEL, "arm", *SEED, *FIGURES, *BOUNDS, *Cost.model_fields, "detail")
 
 
-def write_csv(exams: Iterable[ExamReport], file: TextIO) -> None:
+def write_csv(exams: Iterable[ExamReport], file: IO[str]) -> None:
     writer = csv.DictWriter(file, COLUMNS)
     writer.writeheader()
     for exam in exams:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -37,8 +38,8 @@ def needs_extra(feature: str, extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            f"{feature} needs the {extra} extra ({error}). In cogito's folder, run: "
-            f'pip install ".[{extra}]"'
+            f"{feature} needs the {extra} extra ({error}). "
+            f'Run: {sys.executable} -m pip install "cogito[{extra}]"'
         ) from None
 
 

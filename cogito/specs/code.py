@@ -18,7 +18,8 @@ from typing import Any
 from pydantic import Field
 
 from cogito.specs.base import InputError, Spec, fingerprint
-from cogito.specs.document import read_text, unknown
+from cogito.specs.document import unknown
+from cogito.specs.files import read_text
 
 PACKAGE = Path(__file__).resolve().parent.parent
 PLUGIN_PREFIX = "cogito_plugin_"

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from cogito.specs import chained, hub, notebook, reasoner
 from cogito.specs.base import InputError, Name, Prose, Spec, fingerprint, omitted
-from cogito.specs.catalog import anchored, locate
+from cogito.specs.catalog import anchored, locate, shipped
 from cogito.specs.code import Code
 from cogito.specs.document import Document
 
@@ -117,7 +117,7 @@ def resolve(document: Document, file: DesignFile, path: Path) -> Design:
     if file.positions and not file.mixer:
         raise document.fault(("positions",), "this is only for a mixer. Remove it.")
     try:
-        codes = {name: shipped.code for name, shipped in STUDENTS.items()}
+        codes = {name: known.code for name, known in STUDENTS.items()}
         student = HOSTS.get(kinds[0]) or Code.find(
             "student", file.student or "", codes, path.parent
         )
@@ -132,7 +132,7 @@ def resolve(document: Document, file: DesignFile, path: Path) -> Design:
         options["backbone"] = hub.anchored(options["backbone"], path.parent)
     return Design(
         **file.model_dump(include={"name", "description", "hf", "positions", "step_scale"}),
-        path=str(path),
+        path=path.stem if path == shipped("design").get(path.stem) else str(path),
         gate=_default_gate(document, file.gate, path.parent),
         student=student,
         mixer=mixer,

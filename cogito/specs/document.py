@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cogito.specs.base import InputError
+from cogito.specs.files import read_text
 
-MAX_FILE_BYTES = 2**20
 MAX_NESTING = 20
 MAX_VALUES = 50_000
 
@@ -40,17 +40,6 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
         return f"unknown {kind} {name!r}. Did you mean {close[0]!r}?"
     mend = f"Use one of: {', '.join(names)}." if names else "Remove it."
     return f"unknown {kind} {name!r}. {mend}"
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of 1 MiB. Is it the right file?")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
 
 
 class _Loader(yaml.SafeLoader):

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from pydantic import Field
+
 from cogito.specs.base import Spec, fingerprint, omitted
 from cogito.specs.code import source_version
 from cogito.specs.design import Design
@@ -55,6 +57,8 @@ class TrainJob(StudentJob):
     words: tuple[str, ...] = omitted(())
     recipe: Recipe
     pass_line: float | None  # None for an arm that is expected to fail, and so gets one try
+    # Where an earlier run of this job had got to. It does not change the result.
+    checkpoint: bytes | None = Field(default=None, exclude=True, repr=False)
 
 
 class ScoreJob(StudentJob):
@@ -96,6 +100,7 @@ class Progress(Spec):
     total: int = 0
     attempt: int = 1
     point: Point | None = None
+    checkpoint: bytes | None = Field(default=None, repr=False)
 
 
 class Failure(Spec):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from cogito.specs.base import Prose, Spec
+from cogito.specs.base import Prose, Spec, omitted
 from cogito.specs.design import Design
 from cogito.specs.exam import VerdictName
 from cogito.specs.results import Cost, Gap, Outcome, Signature
@@ -100,6 +100,7 @@ class Loop(Spec):
     gate: str  # a shipped name, or a path
     gate_name: str
     gate_fingerprint: str
+    corpus: str | None = omitted(None)  # its hash
     hidden_seed: int  # the first of those that confirm
     proposer: str = ""
     limits: Limits = Limits.model_construct()

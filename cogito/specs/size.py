@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from cogito.specs.base import Name, Parameters, Spec, omitted
+from cogito.specs.base import MAX_PARAMETERS, Name, Parameters, Spec, omitted
 from cogito.specs.document import KeyFault
 
 Width = Annotated[int, Field(ge=4, le=16384)]
@@ -40,6 +40,10 @@ class Size(Spec):
         for key in ("encoder_width", "window"):
             if getattr(self, key) % 16:
                 raise KeyFault((key,), "make it a multiple of 16.")
+        for key in ("width", "encoder_width"):
+            if 4 * self.layers * getattr(self, key) ** 2 > MAX_PARAMETERS:
+                problem = f"{self.layers} layers of it are past the limit of 1,000M parameters."
+                raise KeyFault((key,), f"{problem} Lower it.")
         return self
 
     def shape(self, vocabulary: int, words: tuple[str, ...] = ()) -> Shape:

@@ -17,6 +17,8 @@ LOCK_SECONDS = 60
 MEMORY = "file::memory:"
 MENDS = {
     "SQLITE_FULL": "Free some disk space, then run the same command again.",
+    "SQLITE_IOERR": "Check that the disk has room, then run the same command again.",
+    "SQLITE_BUSY": f"Another program has held it for {LOCK_SECONDS} s. Close that, and try again.",
     "SQLITE_READONLY": "Make the file and its folder writable, or choose another with --db.",
     "SQLITE_CANTOPEN": "Check that its folder exists and is writable, or choose another with --db.",
     "SQLITE_NOTADB": "It was left as it is. Choose another file with --db.",
@@ -52,6 +54,9 @@ class Database:
         except DBAPIError as error:
             code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
             raise StoreError(f"{self.path}: {error.orig}. {MENDS.get(code, '')}".strip()) from None
+        except ValueError as error:  # as pydantic's and json's are
+            cause = f"a row is damaged ({str(error).splitlines()[0]:.100})"
+            raise StoreError(f"{self.path}: {cause}. {MENDS['SQLITE_CORRUPT']}") from None
 
     def _prepare(self, connection: Connection, create: bool) -> int:
         """The schema's version."""
@@ -92,7 +97,8 @@ def _upgrade(connection: Connection) -> None:
     # Asked again under the lock, since another process may have got there first.
     version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
     for step in range(version, SCHEMA_VERSION):
-        connection.exec_driver_sql(MIGRATIONS[step])
+        for statement in MIGRATIONS[step]:
+            connection.exec_driver_sql(statement)
     SQLModel.metadata.create_all(connection)
     connection.exec_driver_sql(f"PRAGMA user_version = {SCHEMA_VERSION}")
 

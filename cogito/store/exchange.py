@@ -10,10 +10,11 @@ from sqlmodel import Session, select
 from cogito.specs.base import InputError, Spec
 from cogito.specs.document import dotted
 from cogito.specs.exam import Exam
+from cogito.specs.files import read_text
 from cogito.store.runs import Runs, load_exams, save_exam, work_row
 from cogito.store.tables import ExamRow, ScoreRow, TrialRow
 
-MAX_LINE_BYTES = 2**28
+MAX_BYTES = 2**30
 
 
 class Origin(Spec):
@@ -22,7 +23,7 @@ class Origin(Spec):
 
 
 class Line(Spec):
-    format: Literal[1, 2]  # the second only adds keys
+    format: Literal[1, 2, 3]  # each only adds keys
     exam: Exam
     work: dict[str, Origin]  # by the id of each trial and score
 
@@ -59,23 +60,13 @@ def lines(runs: Runs, exams: Sequence[Exam]) -> Iterator[Line]:
         }
     for exam in exams:
         ids = [key for r in exam.results for key in (r.trial_id, r.score_id) if key]
-        yield Line(format=2, exam=exam, work={key: origins[key] for key in ids})
+        yield Line(format=3, exam=exam, work={key: origins[key] for key in ids})
 
 
 def read_lines(path: Path) -> list[Line]:
     """The whole file, checked before any of it is stored."""
-    found = []
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
-                if text.strip():
-                    found.append(_parse(text, f"{path}, line {number}"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path}: not UTF-8 text. Write it with `cogito export -o FILE`."
-        ) from None
+    texts = enumerate(read_text(path, MAX_BYTES).split("\n"), 1)
+    found = [_parse(text, f"{path}, line {number}") for number, text in texts if text.strip()]
     if not found:
         raise InputError(f"{path}: the file is empty. Write it with `cogito export -o FILE`.")
     return found

@@ -14,6 +14,7 @@ from sqlmodel import Session, col, delete, insert, select
 from cogito.specs.base import InputError
 from cogito.specs.exam import Exam, Request, Result, Seat, Summary
 from cogito.specs.results import ACCIDENTS, Score, Trial
+from cogito.store.checkpoints import Checkpoints
 from cogito.store.database import Database
 from cogito.store.place import find_database
 from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow, WorkRow
@@ -86,6 +87,7 @@ class Runs:
         self.path = path
         self.database = Database(path, create)
         self.weights = Weights(path.with_name("runs"))
+        self.checkpoints = Checkpoints(self.weights.folder)
 
     def bytes_on_disk(self) -> int:
         total = 0
@@ -94,9 +96,19 @@ class Runs:
                 total += path.stat().st_size
         return total
 
-    def add(self, fingerprint: str, value: Work) -> Stored[Work]:
+    def add(
+        self,
+        fingerprint: str,
+        value: Work,
+        since: datetime | None = None,
+        excluding: Collection[str] = (),
+    ) -> Stored[Work]:
+        """Store it, unless another process has meanwhile stored the same work. Then that stands."""
         stored = Stored(new_id(20), now(), value)
         with self.database.session(write=True) as session:
+            twin = _newest(session, type(value), fingerprint, since, excluding, ())
+            if twin and value.outcome not in ACCIDENTS:
+                return twin
             session.add(work_row(stored.id, stored.created, fingerprint, value))
         return stored
 
@@ -109,18 +121,8 @@ class Runs:
         preferring: Collection[str] = (),
     ) -> Stored[Work] | None:
         """The newest work with this fingerprint that did not end in an accident."""
-        table = TrialRow if kind is Trial else ScoreRow
-        query = select(table).where(
-            table.fingerprint == fingerprint,
-            col(table.outcome).not_in(ACCIDENTS),
-            col(table.id).not_in(excluding),
-        )
-        if since:
-            query = query.where(table.created >= since)
         with self.database.session() as session:
-            order = (col(table.id).in_(preferring).desc(), col(table.created).desc())
-            row = session.exec(query.order_by(*order).limit(1)).first()
-            return Stored(row.id, row.created, kind.model_validate_json(row.body)) if row else None
+            return _newest(session, kind, fingerprint, since, excluding, preferring)
 
     def save(self, exam: Exam) -> None:
         """Store the exam as it now stands. Saving it twice is the same as once."""
@@ -174,7 +176,28 @@ class Runs:
             query = query.where(ExamRow.created >= since)
         with self.database.session() as session:
             rows = session.exec(query.order_by(col(ExamRow.created).desc()).limit(limit)).all()
-        return [Summary(**row._asdict() | {"reasons": json.loads(row.reasons)}) for row in rows]
+            return [Summary(**row._asdict() | {"reasons": json.loads(row.reasons)}) for row in rows]
+
+
+def _newest(
+    session: Session,
+    kind: type[Work],
+    fingerprint: str,
+    since: datetime | None,
+    excluding: Collection[str],
+    preferring: Collection[str],
+) -> Stored[Work] | None:
+    table = TrialRow if kind is Trial else ScoreRow
+    query = select(table).where(
+        table.fingerprint == fingerprint,
+        col(table.outcome).not_in(ACCIDENTS),
+        col(table.id).not_in(excluding),
+    )
+    if since:
+        query = query.where(table.created >= since)
+    order = (col(table.id).in_(preferring).desc(), col(table.created).desc())
+    row = session.exec(query.order_by(*order).limit(1)).first()
+    return Stored(row.id, row.created, kind.model_validate_json(row.body)) if row else None
 
 
 def load_exams(session: Session, rows: Sequence[ExamRow]) -> list[Exam]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel
 
 # Kept in SQLite's user_version. A change to a table or a body needs a new one, and a migration.
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"cogi")
 
 
@@ -77,4 +77,7 @@ class ExperimentRow(SQLModel, table=True):
 
 
 # By the version that each upgrades from. New tables are made afterwards.
-MIGRATIONS = {1: "ALTER TABLE exam ADD COLUMN stream VARCHAR NOT NULL DEFAULT 'final'"}
+MIGRATIONS: dict[int, list[str]] = {
+    1: ["ALTER TABLE exam ADD COLUMN stream VARCHAR NOT NULL DEFAULT 'final'"],
+    2: [],  # bodies only gain keys
+}

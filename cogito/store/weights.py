@@ -20,13 +20,21 @@ class Weights:
             data = self.path(digest).read_bytes()
         except FileNotFoundError:
             return None
+        except OSError as error:
+            raise StoreError(f"{self.path(digest)}: cannot read it: {error.strerror}.") from None
         return data if hashlib.sha256(data).hexdigest() == digest else None
 
     def put(self, data: bytes) -> None:
-        path = self.path(hashlib.sha256(data).hexdigest())
-        try:
-            self.folder.mkdir(exist_ok=True)
-            with whole_file(path) as file:
-                file.write(data)
-        except OSError as error:
-            raise StoreError(f"{self.folder}: cannot save weights: {error.strerror}.") from None
+        put_file(self.path(hashlib.sha256(data).hexdigest()), data)
+
+
+def put_file(path: Path, *parts: bytes) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with whole_file(path) as file:
+            file.writelines(parts)
+    except OSError as error:
+        raise StoreError(
+            f"{path.parent}: cannot save weights: {error.strerror}. Finished trials are kept. Make "
+            "room, as with `cogito prune`, or make it writable. Then run the same command again."
+        ) from None

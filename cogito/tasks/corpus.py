@@ -1,12 +1,10 @@
 """The user's own text, as tokens. It is read once, and kept in a cache under its hash."""
 
-import gzip
 import hashlib
-import io
 import os
 import re
 import string
-import zlib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -18,7 +16,7 @@ from numpy.typing import NDArray
 
 from cogito.specs import hub
 from cogito.specs.base import InputError
-from cogito.specs.files import whole_file
+from cogito.specs.files import read_text, whole_file
 from cogito.specs.gate import AUDIT, SELECTION, TRAINING
 
 MAX_BYTES = 2**28
@@ -106,12 +104,14 @@ def load(digest: str) -> Corpus:
 
 def prepare(paths: Sequence[str | Path], tokenizer: str | None) -> str:
     """Read these files and folders into the cache, and give the hash that names them."""
-    text, room = [], MAX_BYTES
-    for file in (file for path in paths for file in _files(Path(path).expanduser())):
-        text.append(_read(file, room))
-        room -= len(text[-1].encode())
+    files = [file for path in paths for file in _files(Path(path).expanduser())]
+    text, size = [], 0
+    for file in files:
+        text.append(_read(file))
+        if (size := size + len(text[-1])) > MAX_BYTES:
+            raise InputError(f"--corpus {file}: past the limit of 256 MiB in all. Give less.")
     # One space stands for any run of them, so that line ends and wrapping change nothing.
-    whole = re.sub(r"\s+", " ", " ".join(text)).strip()
+    whole = unicodedata.normalize("NFC", re.sub(r"\s+", " ", " ".join(text)).strip())
     tokens, spelling, names = _with_tokenizer(whole, tokenizer) if tokenizer else _as_bytes(whole)
     if len(tokens) < FEWEST_TOKENS:
         found = f"only {len(tokens):,} tokens" if whole else "no text"
@@ -143,18 +143,8 @@ def _files(path: Path) -> list[Path]:
     )
 
 
-def _read(path: Path, room: int) -> str:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            assert isinstance(file, io.BufferedIOBase)
-            if path.stat().st_size > room or len(data := file.read(room + 1)) > room:
-                raise InputError(f"--corpus {path}: past the limit of 256 MiB in all. Give less.")
-        text = data.decode("utf-8-sig")
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"--corpus {path}: {cause}. Check the file.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"--corpus {path}: not UTF-8 text. Save it as UTF-8.") from None
+def _read(path: Path) -> str:
+    text = read_text(path, MAX_BYTES)
     if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text[:PIECE])) > MOST_CONTROL * len(text[:PIECE]):
         raise InputError(
             f"--corpus {path}: not text: it is full of control codes. Give UTF-8 text."

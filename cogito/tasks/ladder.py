@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from pathlib import Path
 
-from cogito.specs.base import InputError
+from cogito.specs.base import MAX_LENGTH, InputError
 from cogito.specs.catalog import anchored, locate
 from cogito.specs.code import Code, blame
 from cogito.specs.design import Design, load_design
@@ -155,6 +155,9 @@ def _check_fit(document: Document, at: Key, level: LevelFile, task: Task, recipe
                 f"Make it at least {least}, or plant fewer or shorter facts."
             )
             raise document.fault((*at, *key), problem)
+    if not level.weights_of and recipe.rows(level.length) * level.length > MAX_LENGTH:
+        problem = "a training batch is past the limit of 64M tokens. Lower this, or min_batch."
+        raise document.fault((*at, "length"), problem)
     if abs(level.prize_bits - task.prize_bits) > PRIZE_TOLERANCE:
         problem = (
             f"the level states {level.prize_bits:g} bits, but its task is worth "

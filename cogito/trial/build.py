@@ -1,10 +1,12 @@
 """Build a design's student, fit it to a parameter budget, and move its weights as safetensors."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cogito.specs.base import InputError
 from cogito.specs.code import blame
@@ -20,6 +22,8 @@ from cogito.trial.questions import write
 CLOSE_ENOUGH = 0.03
 WIDTHS_TO_TRY = 6
 PROBE_TOKENS = 16
+# A student is refused as it is built, once it is this many times its budget and this large.
+FAR_OVER, ALWAYS_BUILT = 8, 10**8
 # Parameters are counted at this vocabulary at most, so that token tables do not eat the budget.
 COUNTED_VOCABULARY = 256
 
@@ -61,6 +65,23 @@ def pack(tensors: dict[str, Tensor]) -> bytes:
     return safetensors.torch.save(copies)
 
 
+@contextmanager
+def _at_most(limit: int, design: Design, size: Size) -> Iterator[None]:
+    """A layer declares its parameters before it fills them, so their memory is never touched."""
+    total = 0
+
+    def count(module: nn.Module, name: str, parameter: Tensor) -> None:
+        nonlocal total
+        if (total := total + parameter.numel()) > limit:
+            raise InputError(
+                f"{design.name} has over {limit:,} parameters, and {size.name} allows "
+                f"{size.parameters:,}. Check its options."
+            )
+
+    with nn.modules.module.register_module_parameter_registration_hook(count):
+        yield
+
+
 def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()) -> Fit:
     """The shape nearest the budget: the size's own width if `hidden` can make up the difference."""
     if design.backbone:  # which has its own size, so only what trains is counted
@@ -70,7 +91,8 @@ def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()
 
     def measure(shape: Shape, **changes: int) -> Fit:
         counted = changes | {"vocabulary": min(vocabulary, COUNTED_VOCABULARY)}
-        student = build(design, shape.model_copy(update=counted))
+        with _at_most(max(FAR_OVER * size.parameters, ALWAYS_BUILT), design, size):
+            student = build(design, shape.model_copy(update=counted))
         parameters = sum(parameter.numel() for parameter in student.parameters())
         return Fit(shape=shape.model_copy(update=changes), parameters=parameters)
 

@@ -69,6 +69,11 @@ class Optimiser:
             count = torch.zeros((), device=p.device)
             self.rest[step].append((p, torch.zeros_like(p), torch.zeros_like(p), count))
 
+    @property
+    def state(self) -> list[Tensor]:
+        moments = [x for rest in self.rest.values() for row in rest for x in row[1:]]
+        return [*(momentum for _, momentum in self.groups), *moments]
+
     @torch.no_grad()
     def step(self) -> None:
         """Apply and clear the gradients, at `scale` times the recipe's step sizes."""

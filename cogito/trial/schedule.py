@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from cogito.specs.base import Spec
 from cogito.specs.gate import Recipe
 from cogito.specs.results import Point
 
@@ -10,6 +11,17 @@ FALLING = 0.02
 # Books are full by the start of the decay, or by this share of the steps if that is later.
 GROWN_BY = 0.6
 TURNS = (0, 4 / 7, 2 / 7, 6 / 7, 1 / 7, 5 / 7, 3 / 7, 1)
+
+
+class Place(Spec):
+    """How far a schedule has come."""
+
+    stage: int
+    step: int
+    extended: bool
+    curve: list[Point]
+    end: int
+    decay_from: int
 
 
 class Schedule:
@@ -27,6 +39,13 @@ class Schedule:
 
     def _end_at(self, end: int) -> None:
         self.end, self.decay_from = end, min(round(end * (1 - self.recipe.decay)), end - 1)
+
+    @property
+    def place(self) -> Place:
+        return Place(**{name: getattr(self, name) for name in Place.model_fields})
+
+    def resume(self, place: Place) -> None:
+        vars(self).update(place)
 
     @property
     def length(self) -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Callable
 
 import torch
 
@@ -10,7 +11,9 @@ from cogito.specs.jobs import Progress, TrainJob
 from cogito.specs.results import Fit, Point, Trial, Try
 from cogito.students.contract import Student
 from cogito.tasks.streams import Stream
+from cogito.trial import checkpoint
 from cogito.trial.build import build, fit, pack
+from cogito.trial.checkpoint import Checkpoint, Story
 from cogito.trial.fusion import fuse, repays
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
@@ -25,16 +28,29 @@ def train(job: TrainJob, desk: Desk) -> tuple[Trial, bytes | None]:
     fitted = fit(job.design, job.size, job.vocabulary, job.words)
     tries: list[Try] = []
     saved: list[bytes] = []
+    if resumed := Checkpoint(job.checkpoint) if job.checkpoint else None:
+        tries, saved = list(resumed.story.tries), resumed.weights
+        began -= resumed.story.seconds
+    due = time.monotonic() + checkpoint.interval(fitted.parameters)
+
+    def keep(learner: Learner, schedule: Schedule, seconds: float) -> bytes | None:
+        nonlocal due
+        if (now := time.monotonic()) < due:
+            return None
+        due = now + checkpoint.interval(fitted.parameters)
+        story = Story(tries=tries, seconds=now - began, try_seconds=seconds, place=schedule.place)
+        return checkpoint.save(story, saved, learner)
 
     def ended(**fields: object) -> Trial:
         known = {"fit": fitted, "tries": tries, "seconds": time.monotonic() - began}
         return Trial.model_validate(known | fields)
 
-    for attempt in range(1 if job.pass_line is None else 2):
+    for attempt in range(len(tries), 1 if job.pass_line is None else 2):
         student = _initial(job, fitted, desk, attempt)
         if found := faults(job, fitted.shape, pack(student.state_dict()), desk):
             return ended(outcome="unsound", detail=f"before training, {found[0]}"), None
-        tries.append(_try(job, student, desk, attempt))
+        tries.append(_try(job, student, desk, attempt, resumed, keep))
+        resumed = None
         saved.append(pack(student.state_dict()))
         if (tries[-1].selection or 0) >= (job.pass_line or 0):
             break
@@ -59,7 +75,14 @@ def _initial(job: TrainJob, fitted: Fit, desk: Desk, attempt: int) -> Student:
     return student.to(desk.device)
 
 
-def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
+def _try(
+    job: TrainJob,
+    student: Student,
+    desk: Desk,
+    attempt: int,
+    resumed: Checkpoint | None,
+    keep: Callable[[Learner, Schedule, float], bytes | None],
+) -> Try:
     began, recipe = time.monotonic(), job.recipe
     torch.manual_seed(2 * job.seed + attempt)  # for dropout
     training = Stream(job.task, TRAINING, job.seed)
@@ -67,6 +90,10 @@ def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
     schedule = Schedule(recipe, training.task.shortest, job.length, job.pass_line)
     scale = job.design.step_scale * job.size.step_scale * recipe.retry_step_scale**attempt
     learner = Learner(student, training, recipe, job.precision, desk)
+    if resumed:
+        resumed.restore(learner)
+        schedule.resume(resumed.story.place)
+        began -= resumed.story.try_seconds
     if repays(job, desk.device):
         fuse(student)
 
@@ -98,6 +125,7 @@ def _try(job: TrainJob, student: Student, desk: Desk, attempt: int) -> Try:
                 total=schedule.end,
                 attempt=attempt + 1,
                 point=point,
+                checkpoint=keep(learner, schedule, time.monotonic() - began),
             )
         )
     last = look(recipe.selection_books, job.length) if schedule.step == schedule.end else None

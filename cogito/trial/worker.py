@@ -68,7 +68,7 @@ def main() -> None:
 
     def report(progress: Progress) -> None:
         nonlocal reported
-        if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+        if progress.checkpoint or time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
             send(progress)
 

@@ -22,6 +22,8 @@ class Killed(BaseException):
 
 
 class Pretend(Workers):
+    echo = staticmethod(print)
+
     """`accuracy(options, job)` gives a candidate's score, or a Failure."""
 
     controls = 0.99
