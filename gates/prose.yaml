@@ -27,20 +27,20 @@ levels:
     description: Tell four names apart, each right before its value.
     role: reported
     task: prose
-    options: {names: 4, letters: 3, sentence: "for {name} {value}."}
-    length: 64
-    prize_bits: 9
-    recipe: {steps: 500, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 27}
+    options: {names: 4, sentence: "for {name} {value}."}
+    length: 80
+    prize_bits: 18
+    recipe: {steps: 500, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 34}
 
   - name: short
     description: The same, with a word between them.
     role: reported
     task: prose
-    options: {names: 4, letters: 3, sentence: "for {name} is {value}."}
-    length: 80
-    prize_bits: 9
+    options: {names: 4, sentence: "for {name} is {value}."}
+    length: 96
+    prize_bits: 18
     start_from: terse
-    recipe: {steps: 900, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 36}
+    recipe: {steps: 900, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 42}
 
   - name: keyed
     description: Tell four planted sentences apart by their names.

@@ -19,7 +19,9 @@ from cogito.specs.exam import Exam, Result
 from cogito.specs.jobs import TrainJob
 from cogito.specs.results import Cost, Figures, Fit, Hardware, Intervals, Point, Score, Trial, Try
 from cogito.store.runs import new_id
+from cogito.tasks.corpus import prepare
 from cogito.tasks.ladder import load_gate
+from cogito.tasks.task import Random
 from cogito.trial.hardware import Desk
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -55,6 +57,42 @@ def micro_gate(path, levels=3, **changes):
     return write_yaml(path, gate)
 
 
+@cache
+def made_up_text(words=40_000):
+    """Sentences of recurring words. The same on any machine."""
+    random = Random(0)
+    letters = [*"etaoinshrdlu"]
+    lexicon = ["".join(random.choice(letters, random.randint(2, 9))) for _ in range(600)]
+    lexicon[::12] = [f"{word}é." for word in lexicon[::12]]
+    return " ".join(lexicon[n] for n in random.randint(600, size=words) ** 2 // 600)
+
+
+def corpus_file(path="corpus.txt"):
+    Path(path).write_text(made_up_text(), encoding="utf-8")
+    return path
+
+
+def gate_with_corpus(name):
+    return load_gate(name, prepare([corpus_file()], None) if name == "prose" else None)
+
+
+def tiny_backbone(kind, folder="backbone"):
+    """A random model, saved as the hub would give it, with a tokenizer of single characters."""
+    import tokenizers
+    import transformers
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
+    sizes |= {"intermediate_size": 64, "vocab_size": 100, "initializer_range": 0.2}
+    ends = dict.fromkeys(("bos_token_id", "eos_token_id"))
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(kind, **sizes, **ends, pad_token_id=0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    vocabulary = {chr(code): code - 32 for code in range(32, 127)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    return str(Path(folder).absolute())
+
+
 def planted_file(name, **options):
     return write_yaml(
         f"{name}.yaml", {"name": name, "student": f"{PLANTED}:{name}", "options": options}
@@ -76,7 +114,7 @@ def train_job(design, gate=MICRO, level="copy", pass_line=0.75, seed=0, **recipe
         seed=seed,
         precision="float32",
         size=gate.sizes[0],
-        vocabulary=level.vocabulary,
+        **level.tokens,
         recipe=level.recipe.model_copy(update=recipe),
         pass_line=pass_line,
     )
@@ -122,6 +160,7 @@ def made_cost(length, size, operations, **changes):
 RATES = {
     "candidate": 20,
     "written-state": 1,
+    "no-ledger": 400,
     "full-attention": 400,
     "uncompressed": 100,
     "no-memory": 0,

@@ -14,7 +14,8 @@ from cogito.loop.brief import brief
 from cogito.loop.situation import Situation
 from cogito.loop.submission import proposal
 from cogito.specs.base import InputError
-from cogito.specs.document import Document, read_text
+from cogito.specs.document import Document
+from cogito.specs.files import read_text
 from cogito.specs.loop import Proposal
 
 FENCED = re.compile(r"^```(?:ya?ml|json)?[ \t]*\n(.*?)^```", re.DOTALL | re.MULTILINE)

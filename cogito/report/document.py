@@ -5,11 +5,11 @@ from typing import Any
 
 from cogito.exam.diagnosis import Finding, diagnose
 from cogito.exam.evidence import Evidence, Rung
-from cogito.exam.rules import shares
+from cogito.exam.rules import lead, shares
 from cogito.specs.base import Spec
 from cogito.specs.exam import Exam, Result
 from cogito.specs.gate import CANDIDATE
-from cogito.specs.results import Contrast, Cost, Hardware, Intervals, Probes, Try, Wiring
+from cogito.specs.results import Contrast, Cost, Gap, Hardware, Intervals, Probes, Try, Wiring
 
 
 class SeedReport(Spec):
@@ -105,6 +105,7 @@ class ExamReport(Spec):
     levels: tuple[LevelReport, ...]
     stretches: tuple[LevelReport, ...]
     costs: tuple[CostReport, ...]
+    lead: Gap | None  # over the gate's baseline, at the largest size
     wiring: Wiring | None
 
     def label(self, level: LevelReport) -> str:
@@ -150,6 +151,7 @@ def report(exam: Exam) -> ExamReport:
             for rung in longest
             if (found := shares(rung))
         ),
+        lead=lead(evidence, sizes[-1]),
         wiring=exam.wiring,
     )
 

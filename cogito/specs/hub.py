@@ -20,9 +20,10 @@ def anchored(name: str, beside: Path = Path()) -> str:
 def fetch(name: str, revision: str | None = None, files: tuple[str, ...] = MODEL) -> Path:
     if Path(name).is_dir():
         return Path(name)
-    from huggingface_hub import errors, snapshot_download, utils
+    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    utils.disable_progress_bars()
+    disable_progress_bars()
     try:
         return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
     except errors.HFValidationError:

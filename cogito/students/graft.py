@@ -108,8 +108,8 @@ class Graft(nn.Module):
         before = 0 if cache is None else cache.get_seq_length() - time
         if before and getattr(cache, "ledger_tokens", None) != before:
             raise InputError(
-                "this cache was cropped, or filled without the ledger, whose writes cannot be undone "
-                "or made afterwards. Start from an empty cache, without assisted decoding."
+                "this cache was cropped, or filled without the ledger, whose writes cannot be "
+                "undone or made later. Start from an empty cache, without assisted decoding."
             )
         mask = None if self._mask is None else self._mask[:, -time:]
         self._passes = [run := Pass(self.ledger, cache.ledger_slots if before else None, mask)]

@@ -4,7 +4,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import peft
 import torch
@@ -27,7 +27,7 @@ def load(name: str, revision: str | None = None, dtype: torch.dtype = torch.floa
     transformers.logging.disable_progress_bar()
     folder = hub.fetch(name, revision)
     try:
-        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        model, report = cast(Any, transformers.AutoModelForCausalLM).from_pretrained(
             folder,
             dtype=dtype,
             use_safetensors=True,

@@ -32,7 +32,7 @@ class Waypoints(nn.Module):
 
 
 class GuidedAttention(FullAttention):
-    """Full attention with the same labels. Its first layer binds keys to values, and the rest hop."""
+    """Full attention with the same labels. One layer binds keys to values, and the rest hop."""
 
     def __init__(self, shape: Shape, **given: Any) -> None:
         super().__init__(shape)

@@ -58,8 +58,8 @@ class NextToken(CorpusTask):
         inside = (back >= window + answer) & (back <= window + length - cue)
         if (found := int(inside.sum())) < FEWEST_PLACES:
             raise InputError(
-                f"the corpus has only {found} places in its {self._stream} part where a phrase comes "
-                "back from beyond the window. Give more text, or leave this level out with --level."
+                f"the corpus has only {found} places in its {self._stream} part where a phrase "
+                "comes back from afar. Give more text, or leave this level out with --level."
             )
         chosen = np.flatnonzero(inside)[random.randint(found, size=count, dtype=np.int64)]
         text = self.passages(places[chosen] - window - length, length + window + answer)

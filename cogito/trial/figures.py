@@ -1,6 +1,7 @@
 """Turn marked answers into figures, each with a 95% interval over books."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ def interval(by_book: NDArray[np.float64]) -> Interval:
     return max(0, min(mean, padded.mean() - margin)), min(1, max(mean, padded.mean() + margin))
 
 
-def figures(marks: Marks, prize_bits: float, running: bool = False) -> Figures:
+def figures(marks: Marks, prize_bits: float, running: bool = False, **more: Any) -> Figures:
     """A running task's prize is for one label, and any other's for the whole answer."""
     accuracy = marks.free.mean(axis=(1, 2))
     exact = marks.free.all(axis=2).mean(axis=1)
@@ -45,6 +46,7 @@ def figures(marks: Marks, prize_bits: float, running: bool = False) -> Figures:
         depths.append(right[asked > 0] / asked[asked > 0])
 
     return Figures(
+        **more,
         accuracy=accuracy.mean(),
         exact=exact.mean(),
         bits=bits,

@@ -51,7 +51,10 @@ def _right_page(seen: Seen, letters: int) -> float:
 def _traits(seen: Seen, right: Array) -> Found:
     if "depth" in seen and np.ptp(seen["depth"]):
         depths = seen["depth"]
-        yield "accuracy by depth", {str(d): right[depths == d].mean() for d in np.unique(depths)}
+        yield (
+            "accuracy by depth",
+            {str(d): float(right[depths == d].mean()) for d in np.unique(depths)},
+        )
     for name in ("depth", "distance"):
         if name in seen and np.ptp(seen[name]) and np.ptp(right):
             yield f"correlation with {name}", float(np.corrcoef(seen[name], right)[0, 1])
@@ -70,10 +73,9 @@ def auc(states: Array, labels: Array, books: Array) -> float:
     for score, positive in zip(scores.T, wanted[held].T, strict=True):
         if 0 < positive.sum() < len(positive):
             others = np.sort(score[~positive])
-            below = sum(
-                np.searchsorted(others, score[positive], side) for side in ("left", "right")
-            )  # type: ignore[call-overload]
-            areas.append(np.mean(below) / 2 / len(others))
+            below = others.searchsorted(score[positive], "left")
+            level = others.searchsorted(score[positive], "right")
+            areas.append(np.mean(below + level) / 2 / len(others))
     return float(np.mean(areas)) if areas else np.nan
 
 
@@ -106,7 +108,7 @@ def _slots(seen: Seen, words: Sequence[str]) -> Found:
     used = seen["writes"].sum(axis=1)
     yield "slot entropy, bits", float(_bits(used / used.sum(-1, keepdims=True).clip(1e-12)).mean())
     gate, recall = seen["gate"], seen["recall"]
-    needed = seen["needed"] >= 0 if np.shape(seen.get("needed")) == gate.shape else ...
+    needed = seen["needed"] >= 0 if np.shape(seen.get("needed", ())) == gate.shape else ...
     yield "recall on its top slot", float(recall[needed].max(axis=-1).mean())
     yield "mean gate", float(gate.mean())
     if words:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from cogito.specs.jobs import Progress, ScoreJob
 from cogito.specs.results import Score
@@ -44,12 +45,11 @@ def score(job: ScoreJob, desk: Desk) -> Score:
             lacking["ablated"] = mark(writer, reader, books(), desk.device)
     if any(x.diverged for x in (marks, *lacking.values())):
         return Score(outcome="diverged", detail="the logits held NaN", seconds=seconds)
-    more = {name: contrast(marks, x) for name, x in lacking.items()}
+    more: dict[str, Any] = {name: contrast(marks, x) for name, x in lacking.items()}
+    more["probes"] = probes(marks, task.words) or None
     return Score(
         outcome="finished",
-        figures=figures(marks, task.prize_bits, task.running).model_copy(
-            update={**more, "probes": probes(marks, task.words) or None}
-        ),
+        figures=figures(marks, task.prize_bits, task.running, **more),
         cost=measured,
         seconds_per_book=seconds / job.books,
         seconds=time.monotonic() - began,

@@ -1,6 +1,7 @@
 """Whole commands, timed from outside with their start-up."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -12,7 +13,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
+import numpy as np
 from sqlmodel import insert
 
 from benchmarks.timing import Row, race
@@ -78,12 +81,43 @@ def queries() -> Iterator[Row]:
         sit(real, f"{_one_step_design(real)} --arm candidate")
         for database, trials in ((small, 100), (large, 100_000)):
             _fill(Runs(database, create=True), Runs(real), trials)
-        for words in ("verdicts", "show", "status"):
-            ours, theirs = race(
-                *(partial(cogito, words, "--db", database) for database in (large, small)),
-                seconds=2,
-            )
-            yield Row("command", words, "100,000 trials", ours, theirs, "100 trials")
+        for words in ("verdicts", "show", "status", "compare e0 e1", "prune --older-than 0d"):
+            works = (partial(cogito, *words.split(), "--db", path) for path in (large, small))
+            ours, theirs = race(*works, seconds=2)
+            yield Row("command", words.split()[0], "100,000 trials", ours, theirs, "100 trials")
+        yield from _whole_database(large)
+    for words in ("audit quick", "audit ledger", "check cells", "exam cells --dry-run"):
+        yield Row("command", words, "", _once(*words.split()))
+
+
+def _once(*arguments: object) -> float:
+    began = time.perf_counter()
+    cogito(*arguments)
+    return time.perf_counter() - began
+
+
+def _whole_database(database: Path) -> Iterator[Row]:
+    """Commands that go through every exam."""
+    lines, page, other = (database.with_name(x) for x in ("runs.jsonl", "page.html", "other.db"))
+    for words in (
+        ("board", "--db", database),
+        ("report", "-o", page, "--db", database),
+        ("export", "-o", lines, "--db", database),
+        ("import", lines, "--db", other),
+    ):
+        yield Row("command", words[0], "100,000 trials", _once(*words))
+
+
+def corpora() -> Iterator[Row]:
+    """Reading a corpus of made-up words, and auditing `prose` on it."""
+    random = np.random.default_rng(0)
+    lexicon = ["".join(random.choice([*"etaoinshr."], random.integers(2, 9))) for _ in range(9999)]
+    for words in (2**20, 10 * 2**20):
+        with scratch() as place, patch.dict(os.environ, XDG_CACHE_HOME=str(place.parent)):
+            path = place.with_name("corpus.txt")
+            path.write_text(" ".join(lexicon[n % 9999] for n in random.zipf(1.1, words)))
+            seconds = _once("audit", "prose", "--corpus", path)
+            yield Row("command", "audit prose", f"{path.stat().st_size >> 20} MiB", seconds)
 
 
 def _one_step_design(database: Path) -> Path:
@@ -102,9 +136,13 @@ def _fill(runs: Runs, source: Runs, trials: int) -> None:
     [result] = exam.results
     sat = exam_row(exam).model_dump()
     trial = work_row("", exam.created, "", result.trial).model_dump()
-    seat = result.seat._asdict() | {"reused": False}
+    seat = result.seat._asdict() | {"reused": False, "score": "s"}
+    assert result.score
     with runs.database.session(write=True) as session:
-        exams = [sat | {"id": f"e{n}"} for n in range(trials // TRIALS_AN_EXAM)]
+        session.add(work_row("s", exam.created, "", result.score))
+        session.flush()
+        keys = [f"e{n}" for n in range(trials // TRIALS_AN_EXAM)]
+        exams = [sat | {"id": key, "body": sat["body"].replace(exam.id, key)} for key in keys]
         session.exec(insert(ExamRow), params=exams)
         session.exec(insert(TrialRow), params=[trial | {"id": f"t{n}"} for n in range(trials)])
         seats = [

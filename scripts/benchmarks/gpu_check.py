@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import agreement, commands
-from benchmarks.students import Case, Machine
+from benchmarks.students import Case, Machine, offline_designs
 from benchmarks.timing import Row
 from cogito.specs.base import InputError
-from cogito.specs.catalog import shipped
 
 # Each part's share of the time, in seconds. What one leaves goes to the next.
 PARTS = {"agreement": 110, "quick": 100, "benchmarks": 130, "lookup": 180}
@@ -56,7 +55,7 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
         return seconds <= 300 and all(level["passed"] for level in found["levels"])
 
     if part == "agreement":
-        for name in shipped("design"):
+        for name in offline_designs():
             yield f"{name} agrees with the CPU", partial(agreement.compare, machine, name)
         yield "compiled cells agrees", partial(agreement.compare, machine, "cells", True)
     elif part == "quick":

@@ -3,26 +3,39 @@
 import argparse
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
+from itertools import chain
 
-from benchmarks import commands
-from benchmarks.students import Case, Machine, decoding
+from benchmarks import commands, mechanisms
+from benchmarks.students import Case, Machine, decoding, offline_designs
 from benchmarks.timing import Row
 from cogito.cli.console import emit, say, table
-from cogito.specs.catalog import shipped
 from cogito.specs.design import load_design
 
 # The rows and length of a small and a large input, by gate.
-STEPS = {"quick": ((16, 128), (8, 512)), "state": ((128, 8), (64, 32))}
-SCORING = {"quick": ((8, 128), (16, 512)), "state": ((32, 32), (64, 128))}
+STEPS = dict.fromkeys(("quick", "million", "hops"), ((16, 128), (8, 512)))
+STEPS |= {"state": ((128, 8), (64, 32)), "ledger": ((32, 28), (12, 104))}
+SCORING = dict.fromkeys(("quick", "million", "hops"), ((8, 128), (16, 512)))
+SCORING |= {"state": ((32, 32), (64, 128)), "ledger": ((4, 28), (8, 104))}
 LONG = (2**12, 2**15)
 # For a student that is quadratic in the length, or holds all of it at once.
 SHORTER = (2**9, 2**12)
 FUSED = ("cells",)
-GROUPS = ("step", "compiled", "scoring", "long", "token", "command", "mqar", "quick")
+GROUPS = (
+    "step",
+    "compiled",
+    "scoring",
+    "long",
+    "token",
+    "ledger",
+    "corpus",
+    "command",
+    "mqar",
+    "quick",
+)
 
 
 def groups(
-    machine: Machine, designs: list[str], peer: float | None
+    machine: Machine, designs: list[str], peer: float | None, backbone: str | None
 ) -> dict[str, Callable[[], Iterable[Row]]]:
     cases, device = [Case(machine, name) for name in designs], machine.desk.device.type
 
@@ -41,9 +54,12 @@ def groups(
         ),
         "scoring": lambda: (c.scoring(*shape) for c in cases for shape in SCORING[c.gate.name]),
         "long": long,
-        "token": lambda: (
-            r for x in ((1, 128), (32, 128), (32, 2048)) for r in decoding(machine, *x)
+        "token": lambda: chain(
+            *(decoding(machine, *x) for x in ((1, 128), (32, 128), (32, 2048))),
+            mechanisms.reads(machine),
         ),
+        "ledger": lambda: chain(mechanisms.scans(machine), mechanisms.grafts(machine, backbone)),
+        "corpus": commands.corpora,
         "command": commands.queries,
         "mqar": lambda: [commands.mqar(device, peer)],
         "quick": lambda: [commands.quick(device)],
@@ -53,13 +69,14 @@ def groups(
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", action="append", choices=GROUPS, help="repeatable")
-    parser.add_argument("--design", action="append", choices=shipped("design"), help="repeatable")
+    parser.add_argument("--design", action="append", choices=offline_designs(), help="repeatable")
     parser.add_argument("--device", help="cpu, cuda or cuda:N")
     parser.add_argument("--peer-seconds", type=float, help="zoology's basic example, timed here")
+    parser.add_argument("--backbone", help="a hub name or a folder, to time a graft on")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     asked = parser.parse_args()
     machine, rows = Machine(asked.device), list[Row]()
-    every = groups(machine, asked.design or list(shipped("design")), asked.peer_seconds)
+    every = groups(machine, asked.design or offline_designs(), asked.peer_seconds, asked.backbone)
     for name in asked.only or GROUPS:
         for row in every[name]():
             say(f"{row.group}, {row.subject}, {row.case}: {row.seconds:.3g} s {row.note}")

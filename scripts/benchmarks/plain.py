@@ -57,9 +57,9 @@ class PlainLearner:
 
 @torch.no_grad()
 def score(student: Student, paper: Paper) -> Tensor:
-    """Read the question and the whole answer so far again for each letter."""
-    notebook, text = student.write(paper.books), paper.questions
+    """Read the question and the whole trace and answer so far again for each letter."""
+    notebook, text = student.write(paper.books), paper.untraced.questions
     copies = per_question(notebook, paper)
-    for _ in range(paper.answers.shape[1] if paper.positions is None else 0):
+    for _ in range(paper.taught + paper.answers.shape[1] if paper.positions is None else 0):
         text = torch.cat([text, student.read(copies, text)[:, -1:].argmax(dim=-1)], dim=1)
     return forced_logits(student, notebook, paper).argmax(dim=-1)

@@ -11,10 +11,11 @@ import torch
 from benchmarks import plain
 from benchmarks.timing import Row, race
 from cogito.specs.base import length_label
+from cogito.specs.catalog import shipped
 from cogito.specs.design import load_design
 from cogito.specs.gate import Gate
 from cogito.specs.jobs import SurveyJob
-from cogito.students import hf, ict, notebook
+from cogito.students import hf, ict, notebook, reasoner
 from cogito.students.contract import Student
 from cogito.tasks.ladder import load_gate
 from cogito.tasks.streams import Stream
@@ -28,11 +29,21 @@ from cogito.trial.marks import mark
 from cogito.trial.meter import Meter
 from cogito.trial.paper import Paper
 
-LEVELS = {"quick": "lookup", "state": "mod37"}
+LEVELS = {
+    "quick": "lookup",
+    "million": "lookup",
+    "hops": "up-to-two",
+    "state": "mod37",
+    "ledger": "arithmetic",
+}
 # Small enough that the weights stay as they started, however many steps are timed.
 SCALE = 0.01
 
 gate_named = cache(load_gate)
+
+
+def offline_designs() -> list[str]:
+    return [name for name in shipped("design") if not load_design(name).backbone]
 
 
 class Machine:
@@ -115,7 +126,7 @@ class Case:
     def scoring(self, rows: int, length: int) -> Row:
         machine, student = self.machine, self.student().eval()
         batch = self.stream.batch(0, rows, length)
-        paper = Paper.of(batch, machine.desk.device)
+        paper = Paper.of(batch, machine.desk.device, student.trace)
         ours, theirs = machine.race(
             lambda: self._mark(student, batch), lambda: plain.score(student, paper), warm=0
         )
@@ -139,6 +150,7 @@ class Case:
                 patch.multiple(notebook, CPU_CHUNK=2**62, GPU_CHUNK=2**62),
                 patch.object(hf, "CHUNK", 2**62),
                 patch.object(ict, "CHUNK", 2**62),
+                patch.object(reasoner, "CHUNK", 2**62),
             ):
                 answer("float32")
 

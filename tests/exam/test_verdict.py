@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cogito.exam.evidence import beats_chance
 from cogito.exam.settle import settled
 from cogito.exam.verdict import judge
-from cogito.specs.results import Figures
+from cogito.specs.results import Contrast, Figures
 from tests.kit import both, made_exam, only
 
 CHANCE = {"accuracy": 0.25}
@@ -148,3 +148,12 @@ def test_an_honest_no_memory_arm_is_rarely_called_a_leak():
     honest = [alarms(level, 0.25, exams) for level in gate.levels]
     assert np.any(honest, axis=0).mean() < 1 / 500
     assert alarms(gate.level("lookup"), 0.28, 100).mean() > 0.95
+
+
+@pytest.mark.parametrize(("share", "name"), [(0.25, "scale up"), (0.5, "invalid")])
+def test_a_twin_above_chance_is_a_leak(share, name):
+    losses = {"loss": 1, "added_loss": 1, "added_loss_margin": 0}
+    twin = Contrast(accuracy=share, interval=(0, 1), by_book=[share] * 64, **losses)
+    verdict = made_exam(only("keyed", twin=twin)).verdict
+    assert verdict.name == name
+    assert ("with the evidence removed" in verdict.reasons[0]) == (name == "invalid")

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from cogito.store.exchange import lines, merge, read_lines
 from cogito.store.journal import Journal
 from cogito.store.place import StoreError, find_database
 from cogito.store.runs import Runs
+from cogito.store.tables import SCHEMA_VERSION
 from tests.kit import FIXTURES, made_exam, only, store
 
 
@@ -57,7 +59,7 @@ def test_where_the_database_is(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("PRAGMA user_version = 3", "newer cogito"),
+        ("PRAGMA user_version = 99", "newer cogito"),
         ("PRAGMA application_id = 7", "not a cogito database"),
         (None, "not a database"),
     ],
@@ -65,7 +67,7 @@ def test_where_the_database_is(monkeypatch, tmp_path):
 def test_a_foreign_or_newer_file_is_refused_and_left_alone(sql, message):
     path = runs("odd name?#.db").path
     with closing(sqlite3.connect(path)) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+        assert connection.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
         connection.execute(sql or "")
     if not sql:
         path.write_text("some notes\n" * 50)
@@ -111,7 +113,7 @@ def test_import_merges_without_duplicates_and_takes_a_later_state():
     ("damage", "message"),
     [
         (lambda line: line[:-90], "Invalid JSON"),
-        (lambda line: line.replace('"format":2', '"format":3'), "written by a newer cogito"),
+        (lambda line: line.replace('"format":3', '"format":4'), "written by a newer cogito"),
         (lambda line: line.replace("0" * 64, "../secret"), "exam.results.*weights"),
     ],
 )
@@ -135,3 +137,21 @@ def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monke
     assert (listed.stream, listed.gate_fingerprint) == ("final", exam.request.gate.fingerprint)
     assert Journal(old).loops() == []
     assert (Path("runs-1.db").read_bytes() != before) == writable
+
+
+def test_a_database_and_an_export_of_the_second_format_open_whole():
+    Path("runs.db").write_bytes(gzip.decompress((FIXTURES / "runs-2.db.gz").read_bytes()))
+    old = runs(create=False)
+    exams, [loop] = old.exams(), Journal(old).loops()
+    assert exams == [line.exam for line in read_lines(FIXTURES / "export-2.jsonl.gz")]
+    assert len(exams) == 2 and all(judge(exam) == exam.verdict for exam in exams)
+    assert {x.gate_fingerprint for x in old.summaries()} == {exams[0].request.gate.fingerprint}
+    assert Journal(old).experiments(loop)[0].design.fingerprint == loop.start.fingerprint
+
+
+def test_the_published_runs_import_and_earn_the_verdicts_that_they_state():
+    path = FIXTURES.parents[1] / "docs" / "runs.jsonl.gz"
+    assert not re.search(rb'[" ]/(tmp|work|home|root|Users)/', gzip.decompress(path.read_bytes()))
+    incoming = read_lines(path)
+    assert merge(runs(), incoming).added == len(incoming) > 20
+    assert all(judge(line.exam).name == line.exam.verdict.name for line in incoming)

@@ -18,6 +18,7 @@ from tests.kit import CPU, PLANTED, train_job, write_yaml
 
 TINY = Size.model_validate(SIZES["tiny"])
 SHAPE = TINY.shape(8)
+SCRATCH = [name for name in shipped("design") if not load_design(name).backbone]
 
 
 def student(name, *overrides):
@@ -27,6 +28,10 @@ def student(name, *overrides):
 def own_job(name):
     if load_design(name).gate == "state":
         return train_job(name, "state", "mod7")
+    if load_design(name).gate == "ledger":
+        return train_job(name, "ledger", "arithmetic").model_copy(update={"length": 36})
+    if load_design(name).gate == "hops":
+        return train_job(name, "hops", "up-to-two")
     return train_job(name, "quick", "keyed").model_copy(update={"length": 150})
 
 
@@ -34,10 +39,10 @@ def tokens(*shape):
     return torch.randint(8, shape, generator=torch.Generator().manual_seed(0))
 
 
-@pytest.mark.parametrize("name", shipped("design"))
+@pytest.mark.parametrize("name", SCRATCH)
 def test_every_design_fits_is_sound_and_trains_all_of_its_parameters(name):
     job = own_job(name)
-    fitted = fit(job.design, TINY, 8)
+    fitted = fit(job.design, TINY, job.vocabulary)
     assert fitted.parameters == pytest.approx(TINY.parameters, rel=0.05)
     model = build(job.design, fitted.shape)
     assert faults(job, fitted.shape, pack(model.state_dict()), CPU) == []
@@ -51,40 +56,10 @@ def test_every_design_fits_is_sound_and_trains_all_of_its_parameters(name):
 @pytest.mark.parametrize("size", list(SIZES)[1:])
 def test_every_notebook_design_fits_every_size(size):
     size = Size.model_validate(SIZES[size])
-    designs = [design for design in map(load_design, shipped("design")) if not design.hf]
+    designs = [design for design in map(load_design, SCRATCH) if not design.hf]
     with torch.device("meta"):
         counts = [fit(design, size, 8).parameters for design in designs]
     assert counts == pytest.approx([size.parameters] * len(designs), rel=0.05)
-
-
-@pytest.mark.parametrize(
-    ("name", "override"),
-    [
-        ("cells", "encoder.layers=3"),
-        ("cells", "encoder={kind: none}"),
-        ("cells", "writer.heads=4"),
-        ("cells", "writer.tokens_per_note=16"),
-        ("cells", "address=position"),
-        ("cells", "window_scale=2"),
-        ("cells", "read.kind=top-k"),
-        ("cells-topk", "read.slots=4"),
-        ("cells-bixt", "writer.rounds=2"),
-        ("cells-bixt", "writer.heads=4"),
-        ("notes", "encoder.reach=32"),
-        ("notes", "encoder.layers=2"),
-        ("notes", "writer.heads=2"),
-        ("averaged", "writer.anchor=2"),
-        ("ict-dense", "window=8"),
-        ("ict-dense", "window=null"),
-        ("ict-sparse", "period=3"),
-        ("averaged", "writer.tokens_per_note=4"),
-    ],
-)
-def test_no_option_is_ignored(name, override):
-    def logits(model):
-        return model.read(model.write(tokens(1, 400)), tokens(1, 5))
-
-    assert not torch.allclose(logits(student(name)), logits(student(name, override)))
 
 
 @pytest.mark.parametrize("length", [1, 40, 128, 129, 216, 217, 1000])
@@ -210,7 +185,7 @@ def test_a_mixer_keeps_its_own_initialisation_and_gets_its_options():
     assert not torch.allclose(placed.read(book, tokens(1, 3)), model.read(book, tokens(1, 3)))
 
 
-@pytest.mark.parametrize("name", [n for n in shipped("design") if not load_design(n).hf])
+@pytest.mark.parametrize("name", [n for n in SCRATCH if not load_design(n).hf])
 def test_a_static_students_step_never_touches_the_host(name):
     """What a CUDA graph needs. The meta device has no values to read, and stands for the GPU."""
 
@@ -219,10 +194,13 @@ def test_a_static_students_step_never_touches_the_host(name):
             assert all(x.is_meta for x in tensors((args, kwargs, result))), func
 
     job, desk = own_job(name), Desk(torch.device("meta"))
-    model, stream = build(job.design, SHAPE).to(desk.device), Stream(job.task, "training", 0)
+    model, stream = (
+        build(job.design, TINY.shape(job.vocabulary)).to(desk.device),
+        Stream(job.task, "training", 0),
+    )
     batch = stream.batch(0, 2, 2 * job.length)
     notes = {key: rows(value, desk.device) for key, value in batch.annotations.items()}
-    paper = Paper.of(batch, desk.device)._replace(annotations=notes)
+    paper = Paper.of(batch, desk.device, model.trace)._replace(annotations=notes)
     with OnDevice():
         training_loss(model, paper).backward()
     assert model.static

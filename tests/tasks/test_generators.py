@@ -7,6 +7,7 @@ from cogito.specs.catalog import shipped
 from cogito.specs.gate import FINAL, SELECTION, TRAINING
 from cogito.tasks.audit import audit
 from cogito.tasks.chain import Chain
+from cogito.tasks.hops import Hops
 from cogito.tasks.keyed import Keyed
 from cogito.tasks.ladder import load_gate
 from cogito.tasks.letters import FACT, SPACE, key_blind, matches, value_of
@@ -14,7 +15,7 @@ from cogito.tasks.lookup import Copy, Lookup
 from cogito.tasks.mqar import Mqar
 from cogito.tasks.streams import Stream
 from cogito.tasks.task import Random
-from tests.kit import PLANTED, micro_gate
+from tests.kit import PLANTED, gate_with_corpus, micro_gate
 
 letters, fillers = st.integers(2, 40), st.sampled_from(["random", "text"])
 TASKS = st.one_of(
@@ -29,6 +30,7 @@ TASKS = st.one_of(
         run_on=st.integers(0, 3),
         answer=st.sampled_from(["path", "end"]),
     ),
+    st.builds(Hops, hops=st.integers(1, 4), fewest=st.sampled_from([1, None])),
 )
 
 
@@ -44,7 +46,7 @@ def test_the_oracle_is_right_and_each_key_has_one_fact(task, spare, seed):
 
 @pytest.mark.parametrize("name", shipped("gate"))
 def test_every_shipped_level_passes_its_audit(name):
-    gate = load_gate(name)
+    gate = gate_with_corpus(name)
     assert [audit(level, gate.rules).faults for level in gate.levels] == [()] * len(gate.levels)
 
 
@@ -131,3 +133,15 @@ def test_streams_repeat_and_share_no_book():
     drawn = [answers(name, seed) for name in (TRAINING, SELECTION, FINAL) for seed in (0, 1)]
     assert len(set.union(*drawn)) == 6 * 300
     assert answers(FINAL, 1) == drawn[-1]
+
+
+def test_two_hops_need_both_facts_and_the_waypoints_are_the_path():
+    task = Hops(hops=2)
+    batch = task.generate(Random(0), 200, 96)
+    keys, values = task.find(batch.books, FACT)
+    middle = value_of(batch.questions[..., 1:], keys, values)
+    assert (value_of(middle, keys, values) == batch.answers).all()
+    assert not (middle == batch.answers).all(axis=-1).any()
+    waypoints = batch.annotations["waypoints"].reshape(200, 8, 2, -1)
+    assert (waypoints[..., :3] == np.stack([middle, batch.answers], axis=2)).all()
+    assert 0.4 < matches(batch.answers, keys).any(axis=-1).mean() < 0.6  # so no sink gives it away

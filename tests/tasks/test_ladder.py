@@ -9,11 +9,11 @@ from cogito.specs.catalog import shipped
 from cogito.specs.gate import FINAL
 from cogito.tasks.ladder import load_gate
 from cogito.tasks.streams import Stream
-from tests.kit import FIXTURES, PLANTED, micro_gate
+from tests.kit import FIXTURES, PLANTED, gate_with_corpus, micro_gate
 
 
 def pin(name):
-    gate, books = load_gate(name), hashlib.sha256()
+    gate, books = gate_with_corpus(name), hashlib.sha256()
     for level in gate.levels:
         batch = Stream(level.task, FINAL, 0).batch(0, 2, level.length)
         for tokens in (batch.books, batch.questions, batch.answers):
@@ -40,6 +40,8 @@ def test_shipped_gates_and_their_first_books_are_pinned(name):
         ({"task": "keyed", "options": {"facts": 17}}, r"options.facts: there are only 16 keys"),
         ({"recipe": {"stesp": 3}}, r"recipe.stesp: .* Did you mean 'steps'"),
         ({"start_from": "lookup"}, r"start_from: unknown earlier trained level"),
+        ({"length": "16M"}, r"length: a training batch is past the limit"),
+        ({"task": "next-token", "options": {}}, r"role: this task has no leak test"),
         ({"role": "main"}, r"role: should be 'basic', 'gating' or 'reported'"),
     ],
 )

@@ -1,25 +1,18 @@
-"""The campaign behind docs/results.md. Each step is an ordinary `cogito` command."""
+"""The campaign behind docs/results.md."""
 
-import json
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from cogito.exam.pool import cores
+from campaigns.runner import Document, exam, points, side_by_side, sit, table, with_interval
 from cogito.report import units
 from cogito.report.charts import STYLE
 from cogito.specs.base import length_label
 
 # A score this near its pass line is close, and earns two more seeds.
 CLOSE = 0.05
-
-Level = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -59,26 +52,13 @@ STUDIES = [
 ]  # fmt: skip
 
 
-def cogito(arguments: str) -> Any:
-    print(f"cogito {arguments}", file=sys.stderr, flush=True)
-    command = [sys.executable, "-m", "cogito", *arguments.split(), "--workers", "1", "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
+def run(study: Study) -> list[Document]:
+    more = f"--gate article --first-seed {study.seed}"
+    found = sit([exam(study.design, study.levels, study.arm, more), *study.stretches])
+    return [level for document in found for level in document["levels"]]
 
 
-def run(study: Study) -> list[Level]:
-    levels = " ".join(f"--level {level}" for level in study.levels.split())
-    exam = cogito(
-        f"exam {study.design} --gate article {levels} --arm {study.arm} "
-        f"--first-seed {study.seed} --finish"
-    )
-    stretched = [cogito(f"stretch {exam['id']} {arguments}") for arguments in study.stretches]
-    return [level for document in (exam, *stretched) for level in document["levels"]]
-
-
-def follow_ups(study: Study, levels: list[Level]) -> list[Study]:
+def follow_ups(study: Study, levels: list[Document]) -> list[Study]:
     """More seeds on the levels that a study is about, where its score is close."""
     close = [
         level["name"]
@@ -90,25 +70,24 @@ def follow_ups(study: Study, levels: list[Level]) -> list[Study]:
     return [Study(study.design, " ".join(close), seed, study.arm) for seed in seeds]
 
 
-def row(study: Study, level: Level) -> str:
+def row(study: Study, level: Document) -> list[object]:
     arm = level["arms"][study.arm]
     cells = [study.name, level["name"], length_label(level["length"]), study.seed, level["books"]]
     if arm["outcome"] != "finished":
-        return "| " + " | ".join(map(str, [*cells, arm["outcome"]])) + " |"
-    low, high = arm["intervals"]["accuracy"]
-    cells += [
-        f"{100 * arm['accuracy']:.1f} ({100 * low:.1f}-{100 * high:.1f})",
-        f"{100 * fmean(arm['by_letter']):.1f}",
+        return [*cells, arm["outcome"]]
+    return [
+        *cells,
+        with_interval(arm),
+        points(fmean(arm["by_letter"])),
         f"{arm['bits']:.1f}",
         units.bars(arm["by_letter"]),
         units.duration(arm["seconds_per_book"]),
         units.size(arm["cost"]["notebook_bytes"]),
         units.size(arm["cost"]["peak_bytes"]),
     ]
-    return "| " + " | ".join(map(str, cells)) + " |"
 
 
-def draw(results: dict[Study, list[Level]], path: str) -> None:
+def draw(results: dict[Study, list[Document]], path: str) -> None:
     """Accuracy by length, for the students that were trained on 512 tokens and then stretched."""
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(6.4, 3.2), layout="constrained")
@@ -131,17 +110,10 @@ def draw(results: dict[Study, list[Level]], path: str) -> None:
 
 
 def main() -> None:
-    with ThreadPoolExecutor(cores()) as pool:
-        results = dict(zip(STUDIES, pool.map(run, STUDIES), strict=True))
-        more = [extra for study in STUDIES for extra in follow_ups(study, results[study])]
-        results |= dict(zip(more, pool.map(run, more), strict=True))
+    results = dict(zip(STUDIES, side_by_side(run, STUDIES), strict=True))
+    more = [extra for study in STUDIES for extra in follow_ups(study, results[study])]
+    results |= dict(zip(more, side_by_side(run, more), strict=True))
     draw(results, "length.svg")
     columns = "design,level,tokens,seed,books,free,forced,bits,by letter,a book,notebook,peak"
-    print("| " + columns.replace(",", " | ") + " |\n|" + "---|" * len(columns.split(",")))
-    for study in sorted(results, key=lambda study: (study.name, study.seed)):
-        for level in results[study]:
-            print(row(study, level))
-
-
-if __name__ == "__main__":
-    main()
+    ordered = sorted(results, key=lambda study: (study.name, study.seed))
+    table(columns.split(","), (row(study, level) for study in ordered for level in results[study]))

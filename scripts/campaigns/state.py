@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import cogito
+from campaigns.runner import points, table
 
 TIMES = ("", "-x4", "-x16", "-x64")
 POSITIONS = (4, 7, 16, 32, 128, 511)
@@ -44,7 +45,7 @@ def rows(name: str, exam: cogito.ExamReport) -> Iterator[list[object]]:
                 places = seeds[-1].by_letter
                 shares = [first.parallel, *(seed.accuracy for seed in seeds)]
                 shares += [places[place - 1] if places else None for place in POSITIONS]
-                cells = ["-" if share is None else f"{100 * share:.1f}" for share in shares]
+                cells = map(points, shares)
                 yield [name if arm == "candidate" else arm, task.name, first.seed, *cells]
 
 
@@ -52,11 +53,4 @@ def main() -> None:
     exams = {name: cogito.run_exam(**study) for name, study in STUDIES.items()}
     columns = ["student", "task", "seed", "parallel", "1x", "4x", "16x", "64x"]
     columns += [f"at {place}" for place in POSITIONS]
-    print("| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
-    for name, exam in exams.items():
-        for row in rows(name, exam):
-            print("| " + " | ".join(map(str, row)) + " |")
-
-
-if __name__ == "__main__":
-    main()
+    table(columns, (row for name, exam in exams.items() for row in rows(name, exam)))

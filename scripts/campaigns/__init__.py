@@ -1,0 +1,1 @@
+"""The campaigns behind the documented results."""

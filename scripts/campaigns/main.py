@@ -1,0 +1,27 @@
+"""Rerun a campaign. Finished trials are kept in runs.db, so the same command resumes."""
+
+import argparse
+from pathlib import Path
+
+from campaigns import far, ledger, memory, state
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/findings", description=__doc__)
+    campaigns = parser.add_subparsers(required=True)
+    for name, what, run in (
+        ("memory", "the memory article's findings, and length.svg", memory.main),
+        ("state", "the Implicit Chain Transformer", state.main),
+        ("ledger", "the Reasoning Ledger, its ablations and its baselines", ledger.main),
+        ("million", "books of 1M and 16M tokens", far.million),
+        ("hops", "chains of two to four hops", far.hops),
+        ("prose", "facts in real prose", far.prose),
+    ):
+        campaigns.add_parser(name, help=what).set_defaults(run=run)
+    campaigns.choices["prose"].add_argument("corpus", type=Path)
+    asked = vars(parser.parse_args())
+    asked.pop("run")(**asked)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from cogito.specs.design import load_design
+from cogito.students.ledger import recall_layers
+from cogito.students.scan import Scan
+from cogito.tasks.streams import Stream
+from cogito.trial.build import build
+from cogito.trial.marks import mark
+from cogito.trial.probes import auc, probes
+from tests.kit import CPU, train_job
+
+JOB = train_job("ledger", "ledger", "arithmetic")
+STREAM = Stream(JOB.task, "final", 0)
+
+
+def student(name, *overrides):
+    return build(load_design(name, overrides), JOB.size.shape(JOB.vocabulary)).eval()
+
+
+@pytest.mark.parametrize(("time", "strength"), [(1, 1), (8, 1), (29, 1), (29, 200)])
+def test_the_scan_equals_the_plain_loop_in_values_and_gradients(time, strength):
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, 5, 6), (2, time, 6))]
+    inputs += [torch.randn(2, time, 5, requires_grad=True) for _ in "wr"]
+
+    def loop(values, weights, content, attention):
+        found = []
+        for t in range(time):
+            share = weights[:, t, :, None]
+            values = (1 - share) * values + share * content[:, t, None]
+            found.append(attention[:, t, None] @ values)
+        return torch.cat(found, dim=1), values
+
+    def scan(values, weights, content, attention):
+        return (done := Scan(values, weights, content)).recall(attention), done.last
+
+    def outcome(run):
+        # The strong writes round to exactly 1, which a cumulative product could not divide by.
+        weights = (strength * inputs[2]).softmax(dim=-1)
+        outputs = run(inputs[0], weights, inputs[1], inputs[3].softmax(dim=-1))
+        return outputs, torch.autograd.grad(sum(x.sin().sum() for x in outputs), inputs)
+
+    torch.testing.assert_close(outcome(scan), outcome(loop), atol=2e-5 * strength, rtol=1e-4)
+
+
+def test_recall_layers_scale_with_depth():
+    assert [recall_layers(n) for n in (32, 4, 1)] == [[12, 18, 24], [1, 2, 3], [1]]
+
+
+def test_the_affinity_bias_spreads_like_writes_over_the_slots():
+    def most(*overrides):
+        ledger = student("ledger", *overrides).aid.ledger
+        ledger.sharpness.data.fill_(0.5)
+        if ledger.spec.affinity:
+            ledger.crowding.data.fill_(3)
+        same = torch.randn(1, 1, 64).expand(1, 12, 64)
+        weights = ledger.address(same, torch.ones(1, 12, 1), ledger.blank(1).keys)[0]
+        return (weights.sum(dim=1) / 12).max()
+
+    assert most() < most("memory.affinity=false") / 2
+
+
+def test_a_score_rests_on_the_students_own_trace_and_never_on_the_tasks():
+    model, batch = student("ledger"), STREAM.batch(0, 8, 20)
+    wrong = replace(batch, traces={"steps": np.zeros_like(batch.traces["steps"])})
+    first, second = (mark(model, model, [x], CPU.device, probing=True) for x in (batch, wrong))
+    assert (first.losses == second.losses).all() and (first.free == second.free).all()
+    assert (first.seen["states"] != second.seen["states"]).any()
+
+
+def test_a_zeroed_ledger_leaves_the_host_alone():
+    model, host = student("ledger"), student("no-ledger")
+    host.host.load_state_dict(model.host.state_dict())
+    book = torch.arange(30)[None]
+
+    def logits(one):
+        return one.read(one.write(book), book)
+
+    assert not torch.allclose(logits(model), logits(host))
+    assert model.ablate() and not host.ablate()
+    torch.testing.assert_close(logits(model), logits(host))
+
+
+def test_a_probe_is_judged_on_other_books():
+    random, books = np.random.default_rng(0), np.arange(400)
+    labels, noise = random.integers(4, size=400), random.normal(size=(400, 300))
+    assert auc(noise, labels, books) == pytest.approx(0.5, abs=0.07)
+    assert auc(np.eye(4)[labels], labels, books) == 1
+
+
+def test_probes_recover_a_planted_decay_and_a_planted_gate():
+    model, batch = student("ledger"), STREAM.batch(0, 96, 40)
+    model.trace = None
+    marks = mark(model, model, [batch], CPU.device, probing=True)
+    tokens = np.concatenate([batch.questions, batch.traces["steps"]], axis=2)[:, 0]
+    made = np.eye(8)[marks.seen["result"]][..., :7]
+    states = np.concatenate([np.roll(made, 4 * k, axis=1) * 4 / 3**k for k in range(3)], axis=-1)
+    states += np.random.default_rng(0).normal(size=states.shape)
+    writes = np.ones((*tokens.shape, 8))
+    seen = {"tokens": tokens, "states": states, "gate": tokens < 7, "writes": writes}
+    found = probes(
+        replace(marks, seen=marks.seen | seen | {"recall": writes[:, :, None] / 8}), JOB.words
+    )
+    later = list(found["AUC later, by steps between"].values())
+    assert later[0] > 0.99 > later[1] > later[2] > 0.55 > max(later[3:])
+    assert 0.3 < found["AUC fit, 0.5 + a exp(-k steps)"]["k"] < 1
+    assert (found["slot entropy, bits"], found["recall on its top slot"]) == (3, 1 / 8)
+    assert (found["gate by token"]["value"], found["gate by token"]["="]) == (1, 0)

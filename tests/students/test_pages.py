@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from cogito.specs.design import load_design
+from cogito.students import notebook
+from cogito.tasks.streams import Stream
+from cogito.trial.build import build
+from cogito.trial.cost import cost
+from cogito.trial.marks import mark
+from cogito.trial.probes import probes
+from tests.kit import CPU, train_job
+
+JOB = train_job("two-level", "million", "lookup")
+STREAM = Stream(JOB.task, "final", 0)
+BOOKS = torch.tensor(STREAM.batch(0, 2, 1000).books)
+
+
+def student(name, *overrides):
+    return build(load_design(name, overrides), JOB.size.shape(8)).eval()
+
+
+@torch.no_grad()
+def test_only_the_opened_pages_are_read_and_they_are_read_as_a_short_book_is():
+    model, tokens = student("two-level", "read.pages=3"), BOOKS[:, :1]
+    notes = model.write(BOOKS)
+    starts = model.observe(BOOKS, notes, tokens)["opened"][:, 0, :, 0]
+    for row, pages in enumerate(-(-starts // 88)):
+        slots = (16 * pages[:, None] + torch.arange(16)).flatten()
+        few = {
+            name: x[row : row + 1, :, pages if name == "pages" else slots]
+            for name, x in notes.items()
+        }
+        expected = model.read(few, tokens[row : row + 1])[0]
+        torch.testing.assert_close(model.read(notes, tokens)[row], expected, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(("name", "touched"), [("two-level", 23 + 8 * 16), ("cells", 2 * 23 * 16)])
+def test_notes_touched_are_counted_from_tensors(name, touched):
+    model = student(name)
+    assert cost(model, model, STREAM, 2048, CPU.device).notes_touched == touched
+
+
+def test_the_right_page_is_one_that_holds_the_whole_fact():
+    def hits(pages):
+        model = student("two-level", f"read.pages={pages}")
+        marks = mark(model, model, [STREAM.batch(0, 8, 1000)], CPU.device, probing=True)
+        return marks, probes(marks, ())["right page opened"]
+
+    (marks, every), (_, untrained) = hits(11), hits(1)
+    assert untrained < 0.5 < every == 1
+    wide = marks.seen | {"stop": marks.seen["start"] + 129}
+    assert probes(replace(marks, seen=wide), ())["right page opened"] == 0
+
+
+@torch.no_grad()
+def test_many_fine_notes_leave_the_card_and_the_coarse_ones_stay(monkeypatch):
+    """The meta device stands for the card. It has no values, so only the placing is seen."""
+    model = student("two-level")
+    windows, entry = notebook.Windows.over(1000, 128), torch.empty(1, 2, 16, 32, device="meta")
+    assert model._blank("keys", entry, windows, 16).is_meta
+    monkeypatch.setattr(notebook, "MOST_FINE_NOTES_ON_A_CARD", 10)
+    assert [model._blank(x, entry, windows, 16).is_cpu for x in ("keys", "pages")] == [True, False]
+
+
+def test_a_loop_adds_rounds_and_no_weights():
+    few, many = (student("read-loop", f"read.rounds={n}") for n in (2, 6))
+    many.load_state_dict(few.state_dict())
+    touched = [cost(x, x, STREAM, 512, CPU.device).notes_touched for x in (few, many)]
+    once = student("read-once")
+    assert touched == [n * cost(once, once, STREAM, 512, CPU.device).notes_touched for n in (2, 6)]
