@@ -30,7 +30,8 @@ levels:
     options: {names: 4, sentence: "for {name} {value}."}
     length: 80
     prize_bits: 18
-    recipe: {steps: 500, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 34}
+    start_from: lookup
+    recipe: {steps: 700, batch_tokens: 1536, matrix_step: 0.025, answer_noise: 0.7, start_length: 34}
 
   - name: short
     description: The same, with a word between them.
@@ -50,7 +51,7 @@ levels:
     prize_bits: 18
     books: 128
     start_from: short
-    recipe: {steps: 1200, answer_noise: 0.5, start_length: 64, grow_at: 0.9}
+    recipe: {steps: 1100, matrix_step: 0.02, decay: 0.5, answer_noise: 0.5, start_length: 64}
 
   - name: keyed-128k
     description: The same weights, on passages of 128K tokens.

@@ -61,7 +61,7 @@ def micro_gate(path, levels=3, **changes):
 def made_up_text(words=40_000):
     """Sentences of recurring words. The same on any machine."""
     random = Random(0)
-    letters = [*"etaoinshrdlu"]
+    letters = [*"etaon"]
     lexicon = ["".join(random.choice(letters, random.randint(2, 9))) for _ in range(600)]
     lexicon[::12] = [f"{word}é." for word in lexicon[::12]]
     return " ".join(lexicon[n] for n in random.randint(600, size=words) ** 2 // 600)

@@ -53,7 +53,11 @@ def adapt(model: Any, rank: int | None = None) -> Any:
     config = peft.LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "fan_in_fan_out")  # which peft sets for GPT-2 itself
-        return peft.get_peft_model(model, config)
+        try:
+            return peft.get_peft_model(model, config)
+        except ValueError as error:
+            kind = model.config.model_type
+            raise InputError(f"{kind} is not supported, because it takes no LoRA: {error}") from None
 
 
 def cache_keyword(model: Any) -> str:

@@ -47,9 +47,13 @@ def campaign(*studies: tuple[str, *tuple[str, ...]]) -> None:
 def million() -> None:
     two, topk = "two-level", exam("cells-topk", "keyed-1m lookup-2k", more="--gate million")
     campaign(
-        (two, exam(two), stretch("lookup-2k", "16M", 3), stretch("keyed", "16M", 2)),
+        (two, exam(two)),
         ("cells-topk", topk, stretch("lookup-2k", "1M", 16)),
         *((two, exam(two, "lookup-1m", more=f"--first-seed {seed}")) for seed in (1, 2)),
+    )
+    campaign(
+        (two, exam(two, "lookup-2k"), stretch("lookup-2k", "16M", 3)),
+        (two, exam(two, "keyed"), stretch("keyed", "16M", 2)),
     )
 
 
@@ -65,7 +69,4 @@ def hops() -> None:
 
 def prose(corpus: Path) -> None:
     text = f"--gate prose --corpus {shlex.quote(str(corpus))}"
-    campaign(
-        ("cells-topk", exam("cells-topk", more=text)),
-        ("cells-topk", exam("cells-topk", "lookup keyed", "full-attention no-memory", text)),
-    )
+    campaign(("cells-topk", exam("cells-topk", more=text)))

@@ -52,7 +52,7 @@ def probes(runs: Runs) -> Iterator[list[object]]:
 
 def main() -> None:
     whole = cogito(exam("ledger", arms=""), cores())
-    studies = [("ledger", exam("ledger", arms=BOTH, more=f"--first-seed {n}")) for n in (1, 2)]
+    studies = [("ledger", exam("ledger", ARITHMETIC, BOTH, f"--first-seed {n}")) for n in (1, 2)]
     studies += [(name, exam(name, f"{ARITHMETIC} {more}")) for name, more in BASELINES.items()]
     studies += [(k, exam("ledger", ARITHMETIC, more=f"--set {v}")) for k, v in ABLATIONS.items()]
     names, commands = zip(*studies, strict=True)
@@ -67,5 +67,4 @@ def main() -> None:
     levels = [level["name"] for level in whole["levels"]]
     table(["student", "seed", "steps", *levels], scores(runs, levels))
     table(["student", "seed", "probe", "value"], probes(runs))
-    paired = cogito(exam("ledger", arms=BOTH, more="--seeds 3"))
-    print(f"\n{whole['verdict']}: {' '.join(whole['reasons'])}\nThree seeds: {paired['lead']}")
+    print(f"\n{whole['verdict']}: {' '.join(whole['reasons'])}")

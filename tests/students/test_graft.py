@@ -117,7 +117,8 @@ def test_a_backbone_that_cannot_be_used_is_refused_before_training():
             fit((request := on(folder)).design, request.sizes[0], 8)
 
     refused("./no/such/folder", "no such folder")
-    refused(tiny_backbone("mamba", "recurrent"), "mamba is not supported|Target modules|no plain")
+    refused(tiny_backbone("mamba", "recurrent"), "mamba is not supported")
+    refused(tiny_backbone("bert", "two-way"), "bert is not supported")
     folder = Path(tiny_backbone("llama"))
     config = json.loads((folder / "config.json").read_text())
     (folder / "own.py").write_text("open('ran', 'w')")
