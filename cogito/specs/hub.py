@@ -53,7 +53,11 @@ def pin(name: str, revision: str | None) -> str:
             f"{name}: a backbone needs config.json and weights as .safetensors, because pickled "
             "weights can run code. Save it with save_pretrained()."
         )
-    return _hash(folder) if Path(name).is_dir() else folder.name
+    if not Path(name).is_dir():
+        return folder.name
+    if revision not in (None, digest := _hash(folder)):
+        raise InputError(f"{name}: its files have the revision {digest}, and not {revision}.")
+    return digest
 
 
 def _hash(folder: Path) -> str:

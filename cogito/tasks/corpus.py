@@ -116,8 +116,8 @@ def prepare(paths: Sequence[str | Path], tokenizer: str | None) -> str:
     if len(tokens) < FEWEST_TOKENS:
         found = f"only {len(tokens):,} tokens" if whole else "no text"
         raise InputError(
-            f"--corpus {', '.join(map(str, paths))}: {found}. Give at least {FEWEST_TOKENS:,}, "
-            "so that training and scoring can each have their own."
+            f"--corpus {', '.join(map(str, paths))}: {found}. Give at least {FEWEST_TOKENS:,} "
+            "tokens, so that training and scoring can each have their own."
         )
     used = np.union1d(np.flatnonzero(np.bincount(tokens)), spelling)
     numbers = np.zeros(used[-1] + 1, np.int32)

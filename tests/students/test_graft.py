@@ -107,6 +107,8 @@ def test_every_arm_shares_the_backbone_and_new_weights_are_another_design():
     assert sizes[0] < sizes[1]
     stirred(pretrained.load(folder)).save_pretrained(folder)
     assert on(folder, "rank=2").design.fingerprint != first.design.fingerprint
+    with pytest.raises(InputError, match="its files have the revision"):
+        on(folder, f"revision='{first.design.options['revision']}'")
     with pytest.raises(InputError, match="cannot share its backbone"):
         make_request("ledger-lora", "quick", overrides=[f"backbone={folder}"])
 

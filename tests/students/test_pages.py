@@ -6,8 +6,9 @@ import torch
 from cogito.specs.design import load_design
 from cogito.students import notebook
 from cogito.tasks.streams import Stream
-from cogito.trial.build import build
+from cogito.trial.build import build, pack
 from cogito.trial.cost import cost
+from cogito.trial.integrity import faults
 from cogito.trial.marks import mark
 from cogito.trial.probes import probes
 from tests.kit import CPU, train_job
@@ -70,3 +71,9 @@ def test_a_loop_adds_rounds_and_no_weights():
     touched = [cost(x, x, STREAM, 512, CPU.device).notes_touched for x in (few, many)]
     once = student("read-once")
     assert touched == [n * cost(once, once, STREAM, 512, CPU.device).notes_touched for n in (2, 6)]
+
+
+def test_a_read_that_leaves_pages_shut_is_sound():
+    design, shape = load_design("two-level", ["read.pages=2"]), JOB.size.shape(8)
+    job = train_job(design, "million", "keyed").model_copy(update={"length": 400})
+    assert faults(job, shape, pack(build(design, shape).state_dict()), CPU) == []

@@ -126,3 +126,21 @@ def test_the_fingerprint_covers_what_shapes_a_trial_and_nothing_else():
     assert len(prints) == len(changes) + 1
     renamed = job.model_copy(update={"design": load_design("cells", ["name=other"])})
     assert renamed.fingerprint == job.fingerprint
+
+
+def test_no_key_of_a_recipe_is_ignored(monkeypatch):
+    monkeypatch.setattr("cogito.trial.train.faults", lambda *_: [])
+    monkeypatch.setattr("cogito.trial.schedule.FALLING", -9)
+    base = {"steps": 12, "check_every": 1, "warmup_steps": 2, "selection_books": 8, "check_books": 8}
+    design = planted("Tiny")
+    warm = replace(CPU, weights=train(train_job(design, steps=1), CPU)[1])
+
+    def curves(**change):
+        job = train_job(design, level="lookup", pass_line=1, **base | change)
+        return [attempt.curve for attempt in train(job, warm)[0].tries]
+
+    changes = dict.fromkeys(Recipe.model_fields, 0.1) | {"grow_at": 0, "stop_at": 0, "steps": 9}
+    changes |= {"batch_tokens": 256, "min_batch": 30, "max_batch": 9, "start_length": 12}
+    changes |= {"warmup_steps": 5, "check_every": 3, "check_books": 9, "selection_books": 9}
+    usual = curves()
+    assert [key for key, value in changes.items() if curves(**{key: value}) == usual] == []
