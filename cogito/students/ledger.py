@@ -89,7 +89,7 @@ class Pass:
     def __call__(self, layer: int, hidden: Tensor) -> Tensor:
         if layer not in self.ledger.layers:
             return hidden
-        with torch.autocast(hidden.device.type, enabled=False):
+        with torch.autocast("cuda" if hidden.is_cuda else "cpu", enabled=False):
             x = hidden.float()
             normed = norm(x)
             if layer == self.ledger.layers[0]:

@@ -139,7 +139,7 @@ def test_the_bf16_attention_path_agrees_with_the_library(new):
     torch.testing.assert_close(quick.float(), expected, atol=0.05, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["cells-topk", "notes", "full-attention"])
+@pytest.mark.parametrize("name", ["cells-topk", "notes", "full-attention", "ledger", "read-loop"])
 def test_bf16_gradients_point_the_same_way(name):
     job = train_job(name, "quick", "keyed")
     stream = Stream(job.task, "training", 0)
@@ -198,7 +198,7 @@ def test_a_static_students_step_never_touches_the_host(name):
         build(job.design, TINY.shape(job.vocabulary)).to(desk.device),
         Stream(job.task, "training", 0),
     )
-    batch = stream.batch(0, 2, 2 * job.length)
+    batch = stream.batch(0, 2, job.length * (1 if model.trace else 2))
     notes = {key: rows(value, desk.device) for key, value in batch.annotations.items()}
     paper = Paper.of(batch, desk.device, model.trace)._replace(annotations=notes)
     with OnDevice():
