@@ -139,7 +139,7 @@ def test_the_bf16_attention_path_agrees_with_the_library(new):
     torch.testing.assert_close(quick.float(), expected, atol=0.05, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["cells-topk", "notes", "full-attention", "ledger", "read-loop"])
+@pytest.mark.parametrize("name", ["cells-topk", "notes", "full-attention", "ledger", "two-level"])
 def test_bf16_gradients_point_the_same_way(name):
     job = train_job(name, "quick", "keyed")
     stream = Stream(job.task, "training", 0)
