@@ -20,8 +20,8 @@ recipe:
   batch_tokens: 384
   min_batch: 16
   max_batch: 48
-  matrix_step: 0.005
-  other_step: 0.005
+  matrix_step: 0.0025
+  other_step: 0.0025
   momentum: 0.8
   decay: 0.3
   length_spread: 0
