@@ -57,7 +57,9 @@ def adapt(model: Any, rank: int | None = None) -> Any:
             return peft.get_peft_model(model, config)
         except ValueError as error:
             kind = model.config.model_type
-            raise InputError(f"{kind} is not supported, because it takes no LoRA: {error}") from None
+            raise InputError(
+                f"{kind} is not supported, because it takes no LoRA: {error}"
+            ) from None
 
 
 def cache_keyword(model: Any) -> str:

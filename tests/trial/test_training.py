@@ -131,7 +131,13 @@ def test_the_fingerprint_covers_what_shapes_a_trial_and_nothing_else():
 def test_no_key_of_a_recipe_is_ignored(monkeypatch):
     monkeypatch.setattr("cogito.trial.train.faults", lambda *_: [])
     monkeypatch.setattr("cogito.trial.schedule.FALLING", -9)
-    base = {"steps": 12, "check_every": 1, "warmup_steps": 2, "selection_books": 8, "check_books": 8}
+    base = {
+        "steps": 12,
+        "check_every": 1,
+        "warmup_steps": 2,
+        "selection_books": 8,
+        "check_books": 8,
+    }
     design = planted("Tiny")
     warm = replace(CPU, weights=train(train_job(design, steps=1), CPU)[1])
 
