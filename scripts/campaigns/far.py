@@ -51,10 +51,7 @@ def million() -> None:
         ("cells-topk", topk, stretch("lookup-2k", "1M", 16)),
         *((two, exam(two, "lookup-1m", more=f"--first-seed {seed}")) for seed in (1, 2)),
     )
-    campaign(
-        (two, exam(two, "lookup-2k"), stretch("lookup-2k", "16M", 3)),
-        (two, exam(two, "keyed"), stretch("keyed", "16M", 2)),
-    )
+    campaign((two, exam(two, "lookup-2k"), stretch("lookup-2k", "16M", 3)))
 
 
 def hops() -> None:
