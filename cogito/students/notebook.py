@@ -131,7 +131,9 @@ class NotebookStudent(Student):
 
     def rehearse(
         self, notebook: Notebook, tokens: Tensor, annotations: dict[str, Tensor]
-    ) -> tuple[Tensor, Losses]:
+    ) -> tuple[Tensor, Losses] | None:
+        if not (self.index or self.waypoints):
+            return None
         visit, losses = Visit(teaching=True), {}
         logits = self._run(notebook, tokens, visit)[0]
         if self.index:
