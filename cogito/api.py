@@ -8,10 +8,10 @@ from typing import Any
 
 from cogito.cli.live import progress
 from cogito.exam.dispatch import run
-from cogito.exam.hiring import hire
+from cogito.exam.hiring import find_hardware, hire
 from cogito.exam.inspection import Inspection, inspect
 from cogito.exam.pool import Pool
-from cogito.exam.request import find_hardware, make_request
+from cogito.exam.request import make_request
 from cogito.exam.sitting import sit
 from cogito.exam.workers import SILENCE_SECONDS
 from cogito.report.document import ExamReport, report
@@ -48,17 +48,17 @@ def run_exam(
     request = make_request(
         str(design),
         str(gate) if gate else None,
-        _several(levels),
-        _several(sizes),
-        seeds,
-        first_seed,
-        _overrides(options),
-        fresh,
-        finish,
-        _several(arms),
-        stream,
-        _paths(corpus),
-        tokenizer,
+        overrides=_overrides(options),
+        corpus=_several(corpus),
+        tokenizer=tokenizer,
+        levels=_several(levels),
+        sizes=_several(sizes),
+        seeds=seeds,
+        first_seed=first_seed,
+        fresh=fresh,
+        finish=finish,
+        arms=_several(arms),
+        stream=stream,
     )
     with progress(quiet) as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
         return report(sit(request, find_database(db), pool, device, watch))
@@ -80,7 +80,7 @@ def check_design(
         str(gate) if gate else None,
         sizes=[size] if size else (),
         overrides=_overrides(options),
-        corpus=_paths(corpus),
+        corpus=_several(corpus),
         tokenizer=tokenizer,
     )
     with Pool(1) as pool:
@@ -121,12 +121,8 @@ def load_student(
     return build(request.design_of(arm), trial.fit.shape, seat.seed, weights).eval()
 
 
-def _several(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
-
-
-def _paths(paths: str | Path | Sequence[str | Path]) -> Sequence[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else paths
+def _several(given: str | Path | Sequence[str | Path]) -> list[str]:
+    return list(map(str, [given] if isinstance(given, str | Path) else given))
 
 
 def _overrides(options: Mapping[str, Any] | None) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from cogito.cli import options
+from cogito.exam.workers import SILENCE_SECONDS
 
 
 def exam(
@@ -33,7 +34,7 @@ def exam(
     device: options.Device = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    timeout: options.Timeout = options.TIMEOUT,
+    timeout: options.Timeout = SILENCE_SECONDS,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
@@ -54,9 +55,20 @@ def exam(
         from cogito.store.place import find_database
         from cogito.store.runs import Runs
 
-        asked = (level or (), size or (), seeds, first_seed, overrides or ())
         request = make_request(
-            design, gate, *asked, fresh, finish, arms or (), stream, corpus or (), tokenizer
+            design,
+            gate,
+            overrides=overrides or (),
+            corpus=corpus or (),
+            tokenizer=tokenizer,
+            levels=level or (),
+            sizes=size or (),
+            seeds=seeds,
+            first_seed=first_seed,
+            fresh=fresh,
+            finish=finish,
+            arms=arms or (),
+            stream=stream,
         )
         path = find_database(database)
         if dry_run:
@@ -83,7 +95,7 @@ def stretch(
     device: options.Device = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    timeout: options.Timeout = options.TIMEOUT,
+    timeout: options.Timeout = SILENCE_SECONDS,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
@@ -102,8 +114,8 @@ def stretch(
     stored = runs.exam(exam)
     levels = stretching.stretched_levels(stored, level, shortest, longest, books)
     with progress() as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
-        stretching.stretch(stored, levels, arms or (), runs, pool, device, watch)
-    whole, names = report(runs.exam(stored.id)), {level.name for level in levels}
+        whole = report(stretching.stretch(stored, levels, arms or (), runs, pool, device, watch))
+    names = {level.name for level in levels}
     scored = tuple(level for level in whole.stretches if level.name in names)
     findings = tuple(finding for finding in whole.diagnosis if finding.level in names)
     shown = whole.model_copy(update={"levels": scored, "diagnosis": findings})
@@ -128,16 +140,17 @@ def check(
     corpus: options.Corpus = None,
     tokenizer: options.Tokenizer = None,
     device: options.Device = None,
-    timeout: options.Timeout = options.TIMEOUT,
+    timeout: options.Timeout = SILENCE_SECONDS,
     json: options.Json = False,
 ) -> None:
     """Check a design's integrity, and measure its wiring, reach and cost, without training."""
     from cogito.cli import draw_check
     from cogito.cli.console import emit
     from cogito.exam.dispatch import run
+    from cogito.exam.hiring import find_hardware
     from cogito.exam.inspection import inspect
     from cogito.exam.pool import Pool
-    from cogito.exam.request import find_hardware, make_request
+    from cogito.exam.request import make_request
 
     request = make_request(
         design,
@@ -162,7 +175,8 @@ def audit(
     """Run each level's oracle and shortcuts, and show its floor, without a model."""
     from cogito.cli import draw_check
     from cogito.cli.console import emit
-    from cogito.exam.request import audit_levels, read_corpus
+    from cogito.tasks.audit import audit_levels
+    from cogito.tasks.ingest import read_corpus
     from cogito.tasks.ladder import load_gate
 
     ladder = load_gate(gate, read_corpus(corpus or (), tokenizer))

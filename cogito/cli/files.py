@@ -1,11 +1,8 @@
 """Commands that write results to a file, read them from one, or remove old weights."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -15,26 +12,6 @@ from cogito.cli import options
 class Format(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
-
-
-@contextmanager
-def _writing(path: Path | None, database: Path) -> Iterator[IO[str]]:
-    """The file appears whole or not at all. Without a path, this is standard output."""
-    from cogito.specs.base import InputError
-    from cogito.specs.files import whole_file
-
-    if path is None:
-        yield sys.stdout
-        return
-    if path.resolve() == database.resolve() or path.suffix == ".db":
-        raise InputError(f"-o {path}: that is a database. Choose another name.")
-    # Spreadsheets need the byte-order mark to know that a CSV file is UTF-8.
-    encoding = "utf-8-sig" if path.suffix.lower() == ".csv" else "utf-8"
-    try:
-        with whole_file(path, encoding) as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"-o {path}: {error.strerror}. Choose another place.") from None
 
 
 def report(
@@ -47,6 +24,7 @@ def report(
 ) -> None:
     """Write one exam, with its gate's board and last loop, as an HTML file that works offline."""
     from cogito.cli.console import emit
+    from cogito.cli.output import writing
     from cogito.exam.board import board
     from cogito.report import document
     from cogito.report.morning import morning
@@ -60,7 +38,7 @@ def report(
     loops = [loop for loop in journal.loops() if loop.gate_fingerprint == shown.gate_fingerprint]
     summary = morning(journal, loops[0]) if loops else None
     html = page(shown, board(runs, shown.gate, shown.gate_fingerprint), summary)
-    with _writing(output, runs.path) as file:
+    with writing(output, runs.path) as file:
         file.write(html)
     emit({"id": shown.id, "path": output}, json, f"Wrote {output}.")
 
@@ -80,6 +58,7 @@ def export(
 ) -> None:
     """Write exams as JSON Lines, which `import` reads, or as CSV."""
     from cogito.cli.console import emit
+    from cogito.cli.output import is_csv, writing
     from cogito.report import document
     from cogito.report.spreadsheet import write_csv
     from cogito.specs.base import InputError
@@ -94,11 +73,12 @@ def export(
         if form:
             raise InputError("--json and --format both ask for standard output. Add -o FILE.")
         return emit(list(lines(runs, chosen)), json)
-    with _writing(output, runs.path) as file:
-        if form == Format.csv or (not form and output and output.suffix.lower() == ".csv"):
+    with writing(output, runs.path) as file:
+        if form == Format.csv or (not form and is_csv(output)):
             write_csv(map(document.report, chosen), file)
         else:
-            file.writelines(line.model_dump_json() + "\n" for line in lines(runs, chosen))
+            for line in lines(runs, chosen):
+                file.write(line.model_dump_json() + "\n")
     if output:
         emit(
             {"exams": len(chosen), "path": output}, json, f"Wrote {len(chosen)} exams to {output}."

@@ -23,7 +23,7 @@ Arms = Annotated[
 ]
 Corpus = Annotated[
     list[Path] | None,
-    Option(metavar="PATH", help="For a gate of prose: a text file, or a folder. Repeatable."),
+    Option(metavar="PATH", help="For a gate of prose: a text file or a folder. Repeatable."),
 ]
 Tokenizer = Annotated[
     str | None, Option(help="For the corpus: a hub name or a folder. By default, bytes.")
@@ -47,7 +47,6 @@ Database = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
-TIMEOUT = 900.0
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 

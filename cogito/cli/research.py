@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cogito.cli import options
+from cogito.exam.workers import SILENCE_SECONDS
 
 
 class ProposerName(StrEnum):
@@ -62,7 +63,7 @@ def loop(
     device: options.Device = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    timeout: options.Timeout = options.TIMEOUT,
+    timeout: options.Timeout = SILENCE_SECONDS,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
@@ -70,7 +71,6 @@ def loop(
     from cogito.cli import draw_loop
     from cogito.cli.console import emit, say
     from cogito.exam.hiring import hire
-    from cogito.exam.request import read_corpus
     from cogito.loop import opening
     from cogito.loop.lab import Lab, template
     from cogito.loop.proposers import choose
@@ -81,6 +81,7 @@ def loop(
     from cogito.specs.loop import Limits
     from cogito.store.journal import Journal
     from cogito.store.runs import open_runs
+    from cogito.tasks.ingest import read_corpus
 
     journal, notes = Journal(open_runs(database)), read_text(idea) if idea else ""
     given = {"--model": model, "--base-url": base_url, "--command": command}
@@ -158,13 +159,15 @@ def submit(
     parent: Annotated[int | None, Option(help="Its parent's number. By default the best.")] = None,
     overrides: options.Overrides = None,
     gate: Annotated[str | None, Option(help="Go to the last loop on this gate.")] = None,
+    corpus: options.Corpus = None,
+    tokenizer: options.Tokenizer = None,
     wait: Annotated[bool, Option(help="Wait for the outcome, or only queue it.")] = True,
     allow_code: AllowCode = False,
     code_minutes: CodeMinutes = 30,
     device: options.Device = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    timeout: options.Timeout = options.TIMEOUT,
+    timeout: options.Timeout = SILENCE_SECONDS,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
@@ -180,10 +183,12 @@ def submit(
     from cogito.report.morning import Tried
     from cogito.store.journal import Busy, Journal
     from cogito.store.runs import open_runs
+    from cogito.tasks.ingest import read_corpus
 
     note = {"hypothesis": hypothesis, "refuted_if": refuted_if, "parent": parent}
     document = submission.read(design, overrides or (), note)
-    study, proposal = submission.receive(Journal(open_runs(database)), document, gate, allow_code)
+    journal, text = Journal(open_runs(database)), read_corpus(corpus or (), tokenizer)
+    study, proposal = submission.receive(journal, document, gate, text, allow_code)
     if proposal is None:  # a start that cannot sit the gate is refused before it is stored
         with hire(workers, timeout, cluster, say) as pool:
             template(study, pool, device)

@@ -7,17 +7,19 @@ from cogito.exam.dispatch import Activity, Dispatcher, run
 from cogito.exam.plan import Plan
 from cogito.exam.progress import Status, Watcher
 from cogito.exam.workers import Workers
-from cogito.specs.exam import Exam, Result, Seat
+from cogito.specs.exam import Exam, Seat
 
 # Given the exam as it stands: the seats that it wants, and whether to go on working at them.
 Agenda = Callable[[Exam], tuple[Sequence[Seat], bool]]
 
 
 class Conduct:
-    """`kept` are earlier results, which stay as they are."""
+    """`save` stores the exam as it stands, if that takes more than replacing it."""
 
-    def __init__(self, plan: Plan, agenda: Agenda, kept: Sequence[Result] = ()) -> None:
-        self.plan, self.agenda, self.kept = plan, agenda, kept
+    def __init__(
+        self, plan: Plan, agenda: Agenda, save: Callable[[Exam], object] | None = None
+    ) -> None:
+        self.plan, self.agenda, self.save = plan, agenda, save or plan.runs.save
         self.exam = plan.exam
         self.seats: Sequence[Seat] = ()
 
@@ -25,7 +27,7 @@ class Conduct:
         plan, began = self.plan, time.monotonic()
         while True:
             results, orders = plan.survey(self.seats)
-            self.exam = self.exam.model_copy(update={"results": (*self.kept, *results)})
+            self.exam = self.exam.model_copy(update={"results": tuple(results)})
             wanted, going = self.agenda(self.exam)
             if wanted != self.seats:
                 self.seats = wanted
@@ -33,7 +35,7 @@ class Conduct:
             if not self.exam.verdict:
                 seconds = plan.exam.seconds + time.monotonic() - began
                 self.exam = self.exam.model_copy(update={"seconds": seconds})
-            plan.runs.save(self.exam)
+            self.save(self.exam)
             if not (going and orders):
                 return self.exam
             if news := (yield orders):

@@ -12,9 +12,9 @@ from typing import Any
 
 from cogito.exam.dispatch import gather, run
 from cogito.exam.pool import Pool, Printed
-from cogito.specs.code import package_version
 from cogito.specs.jobs import Failure, Job, Progress, SurveyJob
 from cogito.specs.results import Hardware
+from cogito.specs.sources import package_version
 from cogito.tasks import corpus
 
 # A job whose coordinator has not asked after it for this long is stopped.

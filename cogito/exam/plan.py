@@ -99,6 +99,7 @@ class Plan:
             parent = self._trial(seat._replace(level=level.start_from), orders)
             if not (parent and parent.value.weights):
                 return None
+        may_pass = seat.arm != NO_MEMORY and not level.guessable
         job = TrainJob(
             **self._common(seat),
             precision=self.exam.hardware.precision,
@@ -106,7 +107,7 @@ class Plan:
             size=request.size(seat.size),
             **level.tokens,
             recipe=level.recipe,
-            pass_line=None if seat.arm == NO_MEMORY else self.exam.audits[level.name].pass_line,
+            pass_line=self.exam.audits[level.name].pass_line if may_pass else None,
         )
         return self._find(Trial, seat, job, orders)
 

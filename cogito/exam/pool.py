@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from cogito.exam.workers import SILENCE_SECONDS, TICK_SECONDS, Echo, Workers
-from cogito.specs.code import PACKAGE
 from cogito.specs.jobs import Failure, Job, Progress
 from cogito.specs.results import Hardware
+from cogito.specs.sources import PACKAGE
 
 START_SECONDS = 300.0
 # A small trial leaves a GPU waiting on the host for much of the time, so several share one.

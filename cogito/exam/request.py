@@ -4,68 +4,46 @@ import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from cogito.exam.backbone import sharing_backbone
-from cogito.exam.dispatch import require, run
-from cogito.exam.workers import Workers
 from cogito.specs import hub
 from cogito.specs.base import InputError
 from cogito.specs.catalog import anchored
-from cogito.specs.code import blame
 from cogito.specs.design import Design, load_design
 from cogito.specs.document import unknown
 from cogito.specs.exam import Request
-from cogito.specs.gate import FINAL, MAX_SEEDS, SELECTION, Gate, Level
-from cogito.specs.jobs import SurveyJob
-from cogito.specs.results import Audit, Hardware
-from cogito.tasks.audit import audit
-from cogito.tasks.corpus import prepare
+from cogito.specs.gate import FINAL, MAX_SEEDS, SELECTION, Gate
+from cogito.tasks.ingest import is_hash, read_corpus
 from cogito.tasks.ladder import load_gate
 
 MAX_SEED = 2**31
-# A trial is small if its parameters times the tokens of a batch are at most this.
-SMALL_TRIAL = 2**37
 
 
 def make_request(
     design: str,
     gate: str | None = None,
-    levels: Sequence[str] = (),
-    sizes: Sequence[str] = (),
-    seeds: int | None = None,
-    first_seed: int = 0,
+    *,
     overrides: Sequence[str] = (),
-    fresh: bool = False,
-    finish: bool = False,
-    arms: Sequence[str] = (),
-    stream: str = FINAL,
     corpus: Sequence[str | Path] = (),
     tokenizer: str | None = None,
+    **asked: Any,  # the options of `request_for`
 ) -> Request:
     candidate = load_design(design, overrides)
-    words = [
-        anchored("design", design),
-        *["--gate", anchored("gate", gate or candidate.gate)] * bool(gate),
-    ]
+    words = [anchored("design", design), *(["--gate", anchored("gate", gate)] if gate else [])]
     words += [word for override in overrides for word in ("--set", override)]
-    words += [word for path in corpus for word in ("--corpus", str(Path(path).absolute()))]
+    for path in corpus:
+        words += ["--corpus", str(path if is_hash(path) else Path(path).absolute())]
     words += ["--tokenizer", hub.anchored(tokenizer)] if tokenizer else []
     ladder = load_gate(gate or candidate.gate, read_corpus(corpus, tokenizer))
-    return request_for(
-        candidate, ladder, words, levels, sizes, seeds, first_seed, fresh, finish, arms, stream
-    )
-
-
-def read_corpus(paths: Sequence[str | Path], tokenizer: str | None) -> str | None:
-    if tokenizer and not paths:
-        raise InputError("--tokenizer: it is only for a corpus. Add --corpus, or remove it.")
-    return prepare(paths, tokenizer) if paths else None
+    return request_for(candidate, ladder, words, **asked)
 
 
 def request_for(
     design: Design,
     gate: Gate,
     naming: Sequence[str],  # the words of a command that name this design and this gate
+    *,
     levels: Sequence[str] = (),
     sizes: Sequence[str] = (),
     seeds: int | None = None,
@@ -122,28 +100,3 @@ def _with_parents(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:
         if level.needs and level.name in wanted:
             wanted.add(level.needs)
     return tuple(level.name for level in gate.levels if level.name in wanted or not names)
-
-
-def audit_levels(gate: Gate, levels: Sequence[Level]) -> dict[str, Audit]:
-    audits = {}
-    for level in levels:
-        try:
-            audits[level.name] = audit(level, gate.rules)
-        except Exception as error:
-            problem = error if isinstance(error, InputError) else blame(error)
-            raise InputError(f"gate {gate.name}, level {level.name}: {problem}") from None
-    return audits
-
-
-def find_hardware(
-    workers: Workers, device: str | None, request: Request, alone: bool = True
-) -> Hardware:
-    """`alone` says that the workers will run no other exam beside this one."""
-    [hardware] = run(workers, require([SurveyJob(device=device)]))
-    trained = [level for level in map(request.gate.level, request.levels) if not level.weights_of]
-    tokens = max(level.recipe.rows(level.length) * level.length for level in trained)
-    branches = len({level.name for level in trained} - {level.start_from for level in trained})
-    at_once = branches * len(request.arms) * len(request.seeds) * len(request.sizes)
-    small = tokens * request.sizes[-1].parameters <= SMALL_TRIAL
-    workers.use(hardware, small, at_once if alone else None)
-    return hardware

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cogito.exam.conduct import Conduct
 from cogito.exam.dispatch import gather, require, run
+from cogito.exam.hiring import find_hardware
 from cogito.exam.plan import Plan
 from cogito.exam.progress import Watcher
-from cogito.exam.request import audit_levels, find_hardware
 from cogito.exam.settle import settled
 from cogito.exam.verdict import judge
 from cogito.exam.workers import Workers
@@ -15,6 +15,7 @@ from cogito.specs.exam import Exam, Request
 from cogito.specs.jobs import FitJob, WiringJob
 from cogito.specs.results import Wiring
 from cogito.store.runs import Runs, new_id, now
+from cogito.tasks.audit import audit_levels
 
 
 def prepare(request: Request, workers: Workers, device: str | None, alone: bool = True) -> Exam:

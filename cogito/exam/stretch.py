@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from cogito.exam.conduct import Conduct
+from cogito.exam.hiring import find_hardware
 from cogito.exam.plan import Plan
 from cogito.exam.progress import Watcher
-from cogito.exam.request import audit_levels, chosen_arms, find_hardware
+from cogito.exam.request import chosen_arms
 from cogito.exam.workers import Workers
 from cogito.specs.base import InputError, length_label
 from cogito.specs.document import unknown
 from cogito.specs.exam import Exam, Seat
 from cogito.specs.gate import Level
 from cogito.store.runs import Runs
+from cogito.tasks.audit import audit_levels
 
 # Without a number of books, each length gets this many tokens, within these bounds.
 TOKENS, FEWEST_BOOKS, MOST_BOOKS = 2**23, 8, 64
@@ -69,19 +71,16 @@ def stretch(
 ) -> Exam:
     """Each student goes on until it reaches the floor. The scores are stored with the exam."""
     arms = chosen_arms(exam.request.gate, arms)
-    request, names = exam.request, {level.name for level in levels}
+    request = exam.request
     workers.warm(len(arms))
-    audits = exam.audits | audit_levels(request.gate, levels)
+    audits = audit_levels(request.gate, levels)
     hardware = find_hardware(workers, device, request, alone=False)
     students = [
         r.seat
         for r in exam.results
         if r.seat.level == levels[0].weights_of and r.trial.weights and r.seat.arm in arms
     ]
-    unchanged = {level.name for level in levels if level in exam.stretches}
-    others = [level for level in exam.stretches if level.name not in names]
-    stretches = sorted([*others, *levels], key=lambda level: (level.trained_at, level.length))
-    exam = exam.model_copy(update={"audits": audits, "stretches": tuple(stretches)})
+    exam = exam.model_copy(update={"audits": exam.audits | audits, "stretches": tuple(levels)})
 
     def agenda(exam: Exam) -> tuple[list[Seat], bool]:
         results, seats, alive = {r.seat: r for r in exam.results}, [], students
@@ -93,10 +92,22 @@ def stretch(
             alive = [seat for seat, f in figures.items() if f and f.intervals.accuracy[0] > floor]
         return seats, True
 
-    # Other arms' scores stay, unless they were for another number of books.
-    kept = [
-        r
-        for r in exam.results
-        if r.seat.level not in names or (r.seat.arm not in arms and r.seat.level in unchanged)
-    ]
-    return Conduct(Plan(exam, runs, hardware.precision), agenda, kept).run(workers, watch)
+    def save(own: Exam) -> Exam:
+        return runs.amend(exam.id, lambda stored: _joined(stored, own))
+
+    return save(Conduct(Plan(exam, runs, hardware.precision), agenda, save).run(workers, watch))
+
+
+def _joined(stored: Exam, own: Exam) -> Exam:
+    """Other scores stay, unless they are for one of these lengths and another number of books."""
+    replaced = {level.name for level in own.stretches if level not in stored.stretches}
+    levels = {level.name: level for level in (*stored.stretches, *own.stretches)}
+    kept = (result for result in stored.results if result.seat.level not in replaced)
+    results = {result.seat: result for result in (*kept, *own.results)}
+    return stored.model_copy(
+        update={
+            "audits": stored.audits | {name: own.audits[name] for name in replaced},
+            "stretches": tuple(sorted(levels.values(), key=lambda x: (x.trained_at, x.length))),
+            "results": tuple(results[seat] for seat in sorted(results)),
+        }
+    )

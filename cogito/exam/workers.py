@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from cogito.specs.jobs import Job
-from cogito.specs.results import Hardware
+if TYPE_CHECKING:  # `--help` loads this module, and must not wait for pydantic
+    from cogito.specs.jobs import Job
+    from cogito.specs.results import Hardware
 
 SILENCE_SECONDS = 900.0
 TICK_SECONDS = 0.25
@@ -24,7 +25,7 @@ class Workers(ABC):
     def __exit__(self, *_: object) -> None: ...
 
     @abstractmethod
-    def use(self, hardware: Hardware, small: bool, at_once: int | None) -> None:
+    def use(self, hardware: "Hardware", small: bool, at_once: int | None) -> None:
         """Run the next jobs on this hardware.
 
         Small trials may share a GPU. If only a few can ever run at once, each gets more cores.
@@ -35,7 +36,7 @@ class Workers(ABC):
         """Start workers now, so that they load torch while the coordinator does something else."""
 
     @abstractmethod
-    def submit(self, key: str, job: Job, weights: bytes | None, limit: float | None) -> None:
+    def submit(self, key: str, job: "Job", weights: bytes | None, limit: float | None) -> None:
         """Start a job, which times out after `limit` seconds if one is given."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ from typing import Any
 
 from cogito.loop.situation import Seen, Situation
 from cogito.report import units
-from cogito.specs.variation import as_yaml, described, flat, search_space, shipped_name
+from cogito.specs.variation import as_yaml, described, flat, search_space
 
 RECENT = 30
 
@@ -65,7 +65,7 @@ def brief(situation: Situation, reply: bool = True) -> str:
     choices = [
         f"- {key}: {values}".replace("None", "null") for key, values in options(situation).items()
     ]
-    if shipped_name(best.design):
+    if best.design.shipped_student:
         choices.append("An option of a part applies only to the kinds that have it.")
     source = (best.design.mixer or best.design.student).source
     code = f"\n\n```python\n{source}```" if source and situation.allow_code else ""

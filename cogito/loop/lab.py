@@ -32,7 +32,7 @@ def request_in_loop(
     return request_for(
         design,
         gate,
-        [file, "--gate", loop.gate],
+        [file, "--gate", loop.gate, *loop.corpus_words],
         levels=gating if len(gating) < len(gate.levels) else (),
         sizes=sizes,
         seeds=max(gate.seeds, CONFIRMING_SEEDS * hidden),

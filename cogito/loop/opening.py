@@ -9,7 +9,7 @@ from cogito.specs.catalog import anchored
 from cogito.specs.design import STUDENTS, Design
 from cogito.specs.gate import Gate
 from cogito.specs.loop import Loop, Proposal
-from cogito.specs.variation import flat, shipped_name, vary
+from cogito.specs.variation import flat, vary
 from cogito.store.journal import Duplicate, Journal
 from cogito.store.runs import new_id, now
 from cogito.tasks.ladder import load_gate
@@ -91,7 +91,7 @@ def store(journal: Journal, loop: Loop) -> None:
 
 
 def _check_search(design: Design) -> None:
-    name = shipped_name(design)
+    name = design.shipped_student
     for key, values in (design.search or {}).items():
         # An option of another kind can be checked only once that kind is chosen.
         if not (name and key in (STUDENTS[name].search or ()) and key not in flat(design)):

@@ -12,14 +12,7 @@ from cogito.loop.situation import Seen, Situation
 from cogito.specs.base import InputError
 from cogito.specs.design import Design, Search
 from cogito.specs.loop import Proposal
-from cogito.specs.variation import (
-    Changes,
-    family,
-    flat,
-    search_space,
-    shipped_name,
-    vary,
-)
+from cogito.specs.variation import Changes, family, flat, search_space, vary
 
 DRAWS = 200
 # Draws that follow the model of past results. If they give nothing new, the rest are random.
@@ -112,7 +105,7 @@ def _ask(space: Search, design: Design, history: list[Seen], seed: int) -> Chang
 def _towards(design: Design, point: Changes, few: Random | None) -> Design:
     def usable(design: Design) -> Changes:
         """A shipped student has only the options of its parts' kinds."""
-        now, open_ended = flat(design), shipped_name(design) is None
+        now, open_ended = flat(design), design.shipped_student is None
         return {k: v for k, v in point.items() if (now[k] != v if k in now else open_ended)}
 
     changes = usable(design)

@@ -73,16 +73,16 @@ def proposal(document: Document, path: Path, situation: Situation, proposer: str
 
 
 def receive(
-    journal: Journal, document: Document, gate: str | None, allow_code: bool
+    journal: Journal, document: Document, gate: str | None, corpus: str | None, allow_code: bool
 ) -> tuple[Loop, Proposal | None]:
     """The loop for a submission, and its proposal. With no loop yet, it is the start of one."""
-    if loop := opening.find(journal, None, gate, new=False):
+    if loop := opening.find(journal, None, gate, new=False, corpus=corpus):
         seen = opening.situation(journal, "", allow_code, loop)
         return loop, proposal(document, Path(document.source), seen, "submit")
     start = _first_design(document)
     if own_code(start) and not allow_code:
         raise InputError(NEEDS_LEAVE)
-    return opening.plan(start, gate), None
+    return opening.plan(start, gate, corpus), None
 
 
 def enter(journal: Journal, loop: Loop, received: Proposal | None) -> Experiment:

@@ -15,8 +15,8 @@ from cogito.loop.lab import Lab
 from cogito.loop.situation import Situation
 from cogito.report import units
 from cogito.specs.base import Breakdown
-from cogito.specs.code import package_version
 from cogito.specs.loop import FAILURES, Limits, Proposal, Spent
+from cogito.specs.sources import package_version
 
 HEARTBEAT_SECONDS = 2.0
 DISK_SECONDS = 20.0

@@ -92,7 +92,7 @@ def morning(journal: Journal, loop: Loop) -> Morning:
         best=Tried.of(best_of(experiments), journal) if experiments else None,
         experiments=tuple(Tried.of(experiment, journal) for experiment in experiments),
         learned=tuple(_learned(experiments)),
-        next=tuple(_next(experiments, journal)) if experiments else (),
+        next=tuple(_next(loop, experiments, journal)) if experiments else (),
     )
 
 
@@ -115,7 +115,7 @@ def _learned(experiments: list[Experiment]) -> Iterator[str]:
             yield f"{failure.capitalize()}: {', '.join(numbers)}."
 
 
-def _next(experiments: list[Experiment], journal: Journal) -> Iterator[str]:
+def _next(loop: Loop, experiments: list[Experiment], journal: Journal) -> Iterator[str]:
     best, tried = best_of(experiments), {x.design.fingerprint for x in experiments}
     for x in experiments:
         if not x.outcome:
@@ -127,8 +127,8 @@ def _next(experiments: list[Experiment], journal: Journal) -> Iterator[str]:
     yield from (f"Try {described(idea.changes)}. {idea.hypothesis}" for idea in ideas[:IDEAS])
     if seen.failed:
         yield f"Find what passes {seen.failed}, the first level that the best fails."
-    file = shlex.quote(str(journal.design_file(best)))
+    words = shlex.join([str(journal.design_file(best)), *loop.corpus_words])
     for size in (size for size, verdict in best.larger.items() if verdict.startswith("not run")):
-        yield f"Examine the best at {size}: cogito exam {file} --size {size}"
+        yield f"Examine the best at {size}: cogito exam {words} --size {size}"
     if best.parent:
-        yield f"Examine the best on the usual seed and books: cogito exam {file}"
+        yield f"Examine the best on the usual seed and books: cogito exam {words}"

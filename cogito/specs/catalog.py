@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 from cogito.specs.base import InputError
-from cogito.specs.code import PACKAGE
 from cogito.specs.document import unknown
+from cogito.specs.sources import PACKAGE
 
 Kind = Literal["design", "gate"]
 

@@ -1,16 +1,9 @@
-"""Pointers to the classes that specs name, and the identity of their source."""
+"""Pointers to the classes that specs name."""
 
-import ast
-import hashlib
 import importlib
-import importlib.util
 import linecache
 import sys
-import sysconfig
-import traceback
-from collections.abc import Iterator, Mapping
-from functools import cache
-from importlib.machinery import PathFinder
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,11 +13,9 @@ from pydantic import Field
 from cogito.specs.base import InputError, Spec, fingerprint
 from cogito.specs.document import unknown
 from cogito.specs.files import read_text
+from cogito.specs.sources import hashes, imports, own_imports, source_version
 
-PACKAGE = Path(__file__).resolve().parent.parent
 PLUGIN_PREFIX = "cogito_plugin_"
-# The code that shapes results. Specs enter fingerprints by their values.
-SHAPING = ("cogito.students", "cogito.tasks", "cogito.trial")
 
 
 class Code(Spec):
@@ -47,13 +38,13 @@ class Code(Spec):
             raise InputError(f"{known}Name your own as `file.py:Class`.")
         path = (folder / Path(module).expanduser()).resolve()
         source = read_text(path)
-        imported = _hashes(_own_imports(path, source))
+        imported = hashes(own_imports(path, source))
         return cls(module=str(path), name=name, source=source, imported=imported)
 
     def companions(self) -> dict[str, str]:
         """The source of the user's modules that it imports, by path below the import root."""
-        found = _own_imports(Path(self.module), self.source or "") if self.imported else {}
-        if _hashes(found) != self.imported:
+        found = own_imports(Path(self.module), self.source or "") if self.imported else {}
+        if hashes(found) != self.imported:
             raise InputError(f"{self.module}: a module that it imports has changed. Start again.")
         return {path: text for files in found.values() for path, text in files.items()}
 
@@ -66,7 +57,7 @@ class Code(Spec):
     @property
     def version(self) -> str:
         """The identity, with the shipped source that the class depends on."""
-        roots = [self.module] if self.source is None else _imports(self.source)
+        roots = [self.module] if self.source is None else imports(self.source)
         return fingerprint(self.identity, source_version(*roots))
 
     def load(self) -> Any:
@@ -87,80 +78,3 @@ class Code(Spec):
             classes = [k for k, v in vars(module).items() if isinstance(v, type)]
             raise InputError(f"{self.module}: {unknown('class', self.name, classes)}")
         return getattr(module, self.name)
-
-
-def blame(error: BaseException) -> str:
-    """An exception in a line or two, placed in the user's file if it passed through one."""
-    text = "".join(traceback.format_exception_only(error)).strip()
-    frames = [
-        (frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if _is_users(frame.f_code.co_filename)
-    ]
-    if not frames:
-        return text
-    path, line = frames[-1]
-    return f"{path}, line {line}: {text}\n    {linecache.getline(path, line).strip()}"
-
-
-@cache
-def source_version(*roots: str) -> str:
-    """A hash of these modules and of all that they import from students, tasks and trial."""
-    sources: dict[str, str] = {}
-    waiting = list(roots)
-    while waiting:
-        module = waiting.pop()
-        path = PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
-        if module not in sources and module.startswith(SHAPING) and path.is_file():
-            text = path.read_text(encoding="utf-8")
-            sources[module] = hashlib.sha256(text.encode()).hexdigest()
-            waiting.extend(_imports(text))
-    return fingerprint(sources)
-
-
-def _imports(source: str, path: Path | str = "") -> Iterator[str]:
-    try:
-        tree = ast.parse(source)
-    except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}.") from None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def _is_users(file: str) -> bool:
-    path = Path(file)
-    ours = any(path.is_relative_to(root) for root in (PACKAGE, sysconfig.get_path("stdlib")))
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return path.is_absolute() and not (ours or installed)
-
-
-def package_version() -> str:
-    """A hash of all of cogito's source, as it is on disk now."""
-    return fingerprint([path.read_text("utf-8") for path in sorted(PACKAGE.rglob("*.py"))])
-
-
-def _hashes(modules: dict[str, dict[str, str]]) -> dict[str, str]:
-    return {name: fingerprint(list(files.values())) for name, files in modules.items()}
-
-
-def _own_imports(path: Path, source: str) -> dict[str, dict[str, str]]:
-    """Modules beside the file, and packages installed for editing, followed to any depth."""
-    found: dict[str, dict[str, str]] = {}
-    waiting = list(_imports(source, path))
-    while waiting:
-        name = waiting.pop().partition(".")[0]
-        if name in found or name in sys.stdlib_module_names or name == PACKAGE.name:
-            continue
-        spec = PathFinder.find_spec(name, [str(path.parent)]) or importlib.util.find_spec(name)
-        roots = spec.submodule_search_locations or [spec.origin or ""] if spec else []
-        for root in map(Path, filter(_is_users, roots)):
-            for file in sorted(root.rglob("*.py")) or [root]:
-                if file.suffix == ".py":
-                    below = file.relative_to(root.parent).as_posix()
-                    text = found.setdefault(name, {})[below] = read_text(file)
-                    waiting += _imports(text, file)
-    return found

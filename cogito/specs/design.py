@@ -85,8 +85,13 @@ class Design(Spec):
         return fingerprint(built, self.step_scale)
 
     @property
+    def shipped_student(self) -> str | None:
+        code = f"{self.student.module}:{self.student.name}"
+        return next((name for name, known in STUDENTS.items() if known.code == code), None)
+
+    @property
     def takes_backbone(self) -> bool:
-        return f"{self.student.module}:{self.student.name}" == STUDENTS["reasoner"].code
+        return self.shipped_student == "reasoner"
 
     @property
     def backbone(self) -> str | None:

@@ -1,34 +1,13 @@
-"""Read a user's text within a limit, and write a file so that it appears whole or not at all."""
+"""Read a user's text, within a limit."""
 
 import gzip
 import io
-import os
-import secrets
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
 from cogito.specs.base import InputError
 
 MAX_FILE_BYTES = PIECE = 2**20
-PARTIAL = ".partial"
-
-
-@contextmanager
-def whole_file(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
-    """Bytes, or text if there is an encoding."""
-    partial = Path(f"{path}.{secrets.token_hex(4)}{PARTIAL}")
-    try:
-        mode, newline = ("w", "") if encoding else ("wb", None)
-        with partial.open(mode, encoding=encoding, newline=newline) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _read_bytes(path: Path, limit: int) -> bytes | None:

@@ -5,11 +5,11 @@ from typing import ClassVar
 from pydantic import Field
 
 from cogito.specs.base import Spec, fingerprint, omitted
-from cogito.specs.code import source_version
 from cogito.specs.design import Design
 from cogito.specs.gate import Level, Recipe, TaskSpec
 from cogito.specs.results import Outcome, Point
 from cogito.specs.size import Shape, Size
+from cogito.specs.sources import source_version
 
 
 class Job(Spec):
@@ -23,7 +23,7 @@ class SurveyJob(Job):
 
 
 class FitJob(Job):
-    handler = "cogito.trial.build:fit_job"
+    handler = "cogito.trial.fit:fit_job"
 
     design: Design
     size: Size
@@ -56,7 +56,7 @@ class TrainJob(StudentJob):
     vocabulary: int
     words: tuple[str, ...] = omitted(())
     recipe: Recipe
-    pass_line: float | None  # None for an arm that is expected to fail, and so gets one try
+    pass_line: float | None  # None where no pass is expected, which gets one try
     # Where an earlier run of this job had got to. It does not change the result.
     checkpoint: bytes | None = Field(default=None, exclude=True, repr=False)
 

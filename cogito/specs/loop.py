@@ -110,6 +110,11 @@ class Loop(Spec):
     reason: str = ""
     doing: tuple[str, ...] = ()
 
+    @property
+    def corpus_words(self) -> list[str]:
+        """What a command needs in order to sit its gate."""
+        return ["--corpus", self.corpus] if self.corpus else []
+
 
 def best_of(experiments: list[Experiment]) -> Experiment:
     """The start, until another is confirmed."""

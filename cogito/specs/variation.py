@@ -16,11 +16,6 @@ STEP_SCALES = [0.5, 1, 2]
 CODE = "student"  # the one change that stands for other code, whatever its options
 
 
-def shipped_name(design: Design) -> str | None:
-    code = f"{design.student.module}:{design.student.name}"
-    return next((name for name, shipped in STUDENTS.items() if shipped.code == code), None)
-
-
 def own_code(design: Design) -> str | None:
     """The identity of the user's Python that the design runs, if it runs any."""
     code = design.mixer or design.student
@@ -29,7 +24,7 @@ def own_code(design: Design) -> str | None:
 
 def family(design: Design) -> tuple[object, ...]:
     """Designs of one family differ only in their options."""
-    return shipped_name(design), own_code(design), design.hf, design.positions
+    return design.shipped_student, own_code(design), design.hf, design.positions
 
 
 def flat(design: Design) -> Changes:
@@ -45,14 +40,14 @@ def flat(design: Design) -> Changes:
 
 def search_space(design: Design) -> Search:
     """The design's own `search`, else its shipped student's. Some keys suit only some kinds."""
-    name = shipped_name(design)
+    name = design.shipped_student
     shipped = STUDENTS[name].search if name else None
     return design.search or dict(shipped or {}) | {"step_scale": STEP_SCALES}
 
 
 def vary(design: Design, changes: Changes) -> Design:
     """A part that changes its kind keeps the options that both kinds have."""
-    document, name = Document("the change", copy.deepcopy(design.options)), shipped_name(design)
+    document, name = Document("the change", copy.deepcopy(design.options)), design.shipped_student
 
     def checked() -> dict[str, Any]:
         if name is None:
@@ -76,7 +71,7 @@ def vary(design: Design, changes: Changes) -> Design:
 
 def difference(parent: Design, child: Design) -> Changes:
     if family(parent) != family(child):
-        return {CODE: shipped_name(child) or child.hf or (child.mixer or child.student).name}
+        return {CODE: child.shipped_student or child.hf or (child.mixer or child.student).name}
     before, after = flat(parent), flat(child)
     kinds = {k: v for k, v in after.items() if k.endswith(".kind") and before.get(k) != v}
     between = flat(vary(parent, kinds))
@@ -97,7 +92,7 @@ def as_yaml(design: Design, module: str | None = None) -> str:
     pointer = f"{module or code.module}:{code.name}"
     kind = "hf" if design.hf else "mixer" if design.mixer else "student"
     fields = {"name": design.name, "description": design.description, "gate": design.gate}
-    fields |= {kind: design.hf or shipped_name(design) or pointer}
+    fields |= {kind: design.hf or design.shipped_student or pointer}
     rest = design.model_dump(include={"positions", "options", "step_scale", "search"})
     given = {key: value for key, value in (fields | rest).items() if value}
     return yaml.safe_dump(given, sort_keys=False, allow_unicode=True)

@@ -11,7 +11,8 @@ from cogito.specs.base import InputError, Spec
 from cogito.specs.document import dotted
 from cogito.specs.exam import Exam
 from cogito.specs.files import read_text
-from cogito.store.runs import Runs, load_exams, save_exam, work_row
+from cogito.store.rows import load_exams, save_exam, work_row
+from cogito.store.runs import Runs
 from cogito.store.tables import ExamRow, ScoreRow, TrialRow
 
 MAX_BYTES = 2**30

@@ -7,7 +7,7 @@ from sqlalchemy import func
 from sqlmodel import col, or_, select
 
 from cogito.specs.base import Spec
-from cogito.specs.files import PARTIAL
+from cogito.specs.whole import PARTIAL
 from cogito.store import checkpoints
 from cogito.store.place import StoreError
 from cogito.store.runs import Runs, now

@@ -2,25 +2,23 @@
 
 import json
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from sqlmodel import Session, col, delete, insert, select
+from sqlmodel import Session, col, select
 
 from cogito.specs.base import InputError
-from cogito.specs.exam import Exam, Request, Result, Seat, Summary
+from cogito.specs.exam import Exam, Request, Summary
 from cogito.specs.results import ACCIDENTS, Score, Trial
 from cogito.store.checkpoints import Checkpoints
 from cogito.store.database import Database
 from cogito.store.place import find_database
-from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow, WorkRow
+from cogito.store.rows import load_exams, save_exam, work_row
+from cogito.store.tables import ExamRow, ScoreRow, TrialRow
 from cogito.store.weights import Weights
-
-IDS_AT_ONCE = 500
 
 Work = TypeVar("Work", Trial, Score)
 
@@ -38,44 +36,6 @@ def new_id(digits: int) -> str:
 
 def now() -> datetime:
     return datetime.now(UTC)
-
-
-def exam_row(exam: Exam) -> ExamRow:
-    request = exam.request
-    return ExamRow(
-        id=exam.id,
-        created=exam.created,
-        request=request.fingerprint,
-        design=request.design.name,
-        design_fingerprint=request.design.fingerprint,
-        gate=request.gate.name,
-        gate_fingerprint=request.gate.fingerprint,
-        sizes=",".join(size.name for size in request.sizes),
-        stream=request.stream,
-        verdict=exam.verdict.name if exam.verdict else None,
-        reasons=json.dumps(exam.verdict.reasons if exam.verdict else []),
-        seconds=exam.seconds,
-        body=exam.model_dump_json(exclude={"results"}, by_alias=True),
-    )
-
-
-def work_row(key: str, created: datetime, fingerprint: str, value: Trial | Score) -> WorkRow:
-    table = TrialRow if isinstance(value, Trial) else ScoreRow
-    body = value.model_dump_json()
-    return table(id=key, created=created, fingerprint=fingerprint, outcome=value.outcome, body=body)
-
-
-def save_exam(session: Session, exam: Exam) -> None:
-    session.merge(exam_row(exam))
-    session.flush()
-    session.exec(delete(SeatRow).where(col(SeatRow.exam) == exam.id))
-    seats = [
-        {"exam": exam.id, "trial": r.trial_id, "score": r.score_id, "reused": r.reused}
-        | r.seat._asdict()
-        for r in exam.results
-    ]
-    if seats:
-        session.exec(insert(SeatRow), params=seats)
 
 
 def open_runs(given: Path | str | None, create: bool = False) -> "Runs":
@@ -125,9 +85,17 @@ class Runs:
             return _newest(session, kind, fingerprint, since, excluding, preferring)
 
     def save(self, exam: Exam) -> None:
-        """Store the exam as it now stands. Saving it twice is the same as once."""
+        """Store the exam as it now stands, unless another process has already finished it."""
         with self.database.session(write=True) as session:
-            save_exam(session, exam)
+            if not session.exec(select(ExamRow.verdict).where(ExamRow.id == exam.id)).first():
+                save_exam(session, exam)
+
+    def amend(self, key: str, change: Callable[[Exam], Exam]) -> Exam:
+        """Change a stored exam under the lock, so that no other process's change is lost."""
+        with self.database.session(write=True) as session:
+            [stored] = load_exams(session, [session.get_one(ExamRow, key)])
+            save_exam(session, changed := change(stored))
+        return changed
 
     def unfinished(self, request: Request) -> Exam | None:
         """The last exam that was asked the same, if it was interrupted."""
@@ -198,32 +166,3 @@ def _newest(
     order = (col(table.id).in_(preferring).desc(), col(table.created).desc())
     row = session.exec(query.order_by(*order).limit(1)).first()
     return Stored(row.id, row.created, kind.model_validate_json(row.body)) if row else None
-
-
-def load_exams(session: Session, rows: Sequence[ExamRow]) -> list[Exam]:
-    results: dict[str, list[Result]] = {row.id: [] for row in rows}
-    # Controls are shared among exams, so most bodies come many times.
-    trial, score = cache(Trial.model_validate_json), cache(Score.model_validate_json)
-    for start in range(0, len(rows), IDS_AT_ONCE):
-        query = (
-            select(SeatRow, TrialRow.body, ScoreRow.body)
-            .join(TrialRow, col(TrialRow.id) == SeatRow.trial)
-            .outerjoin(ScoreRow, col(ScoreRow.id) == SeatRow.score)
-            .where(col(SeatRow.exam).in_([row.id for row in rows[start : start + IDS_AT_ONCE]]))
-        )
-        for seat, trial_body, score_body in session.exec(query):
-            result = Result(
-                seat=Seat(seat.size, seat.level, seat.seed, seat.arm),
-                trial_id=seat.trial,
-                trial=trial(trial_body),
-                score_id=seat.score,
-                score=score(score_body) if score_body else None,
-                reused=seat.reused,
-            )
-            results[seat.exam].append(result)
-    return [
-        Exam.model_validate_json(row.body).model_copy(
-            update={"results": tuple(sorted(results[row.id], key=lambda result: result.seat))}
-        )
-        for row in rows
-    ]

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from cogito.specs.files import whole_file
+from cogito.specs.whole import whole_file
 from cogito.store.place import StoreError
 
 

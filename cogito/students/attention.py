@@ -21,9 +21,6 @@ class FullAttention(Student):
     def write(self, book: Tensor) -> Notebook:
         return self.decoder(book, {}, logits=False)[1] if book.shape[1] else {}
 
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
-        return self.advance(notebook, tokens)[0]
-
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         return self.decoder(tokens, notebook)
 

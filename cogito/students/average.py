@@ -7,7 +7,8 @@ from torch.nn import functional as F
 from cogito.specs import notebook as options
 from cogito.specs.size import Shape
 from cogito.students.layers import linear, norm
-from cogito.students.writer import Writer, blocks
+from cogito.students.windows import blocks
+from cogito.students.writer import Writer
 
 
 class AverageWriter(Writer):

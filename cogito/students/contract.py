@@ -23,14 +23,15 @@ class Student(nn.Module):
 
     def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
         """Causal logits (batch, time, vocabulary) for (batch, time) tokens."""
-        raise NotImplementedError
+        return self.advance(notebook, tokens)[0]
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         """The logits of `tokens`, and a private copy of the notebook to go on from.
 
-        Optional. With it, decoding reuses work from letter to letter. It must agree with `read`.
+        Optional. With it, decoding reuses work from letter to letter. It must agree with `read`,
+        which by default calls it.
         """
-        raise NotImplementedError
+        raise NotImplementedError("a student must define `read` or `advance`")
 
     @property
     def advances(self) -> bool:

@@ -14,12 +14,11 @@ from cogito.specs.base import InputError
 from cogito.specs.document import unknown
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
+from cogito.students.windows import chunks
 
 CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
 # The blank cache comes from a batch of this shape, whose sizes no config is likely to share.
 BLANK_ROWS, BLANK_TOKENS = 3, 13
-# A book is read this many tokens at a time, which bounds the memory of a recurrent model.
-CHUNK = 1024
 
 
 class HfStudent(Student):
@@ -52,12 +51,9 @@ class HfStudent(Student):
 
     def write(self, book: Tensor) -> Notebook:
         notebook: Notebook = {}
-        for start in range(0, book.shape[1], CHUNK):
-            notebook = self.advance(notebook, book[:, start : start + CHUNK])[1]
+        for chunk in chunks(book):
+            notebook = self.advance(notebook, chunk)[1]
         return notebook
-
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
-        return self.advance(notebook, tokens)[0]
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         seen = int(notebook["seen"][0]) if notebook else 0

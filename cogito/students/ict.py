@@ -18,12 +18,11 @@ from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
 from cogito.students.decoder import Decoder
 from cogito.students.layers import Block, linear, norm
+from cogito.students.windows import chunks
 
 EXPANSION = 4
 # From this depth on, the intent comes from the second last layer.
 DEEP = 8
-# Tokens of a book that are read at once, which bounds the memory of writing.
-CHUNK = 1024
 
 
 class GenMlp(Block):
@@ -72,13 +71,10 @@ class ImplicitChain(Student):
 
     def write(self, book: Tensor) -> Notebook:
         notebook: Notebook = {}
-        for start in range(0, book.shape[1], CHUNK):
+        for chunk in chunks(book):
             passes = self.passes if self.training else None
-            notebook = self.run(notebook, book[:, start : start + CHUNK], passes)[1]
+            notebook = self.run(notebook, chunk, passes)[1]
         return notebook
-
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
-        return self.run(notebook, tokens)[0]
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         return self.run(notebook, tokens)

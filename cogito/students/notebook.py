@@ -20,7 +20,8 @@ from cogito.students.notes import NotesWriter
 from cogito.students.pages import Index
 from cogito.students.reads import Read, Visit
 from cogito.students.waypoints import Waypoints
-from cogito.students.writer import TokensWriter, Windows, Writer, blocks
+from cogito.students.windows import Windows, blocks
+from cogito.students.writer import TokensWriter, Writer
 
 # Tokens encoded at once. Apart from the notebook, this bounds the memory of writing.
 CPU_CHUNK, GPU_CHUNK = 2**12, 2**15
@@ -101,9 +102,6 @@ class NotebookStudent(Student):
             keys = rotate(keys, rotation(places - length, width // heads, ADDRESS_SCALE))
         entries = {"keys": keys.to(values.dtype), "values": split_heads(values, heads)}
         return {name: entry.transpose(1, 2) for name, entry in entries.items()}
-
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
-        return self.advance(notebook, tokens)[0]
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         return self._run(notebook, tokens, Visit())

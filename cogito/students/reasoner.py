@@ -10,19 +10,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cogito.specs import reasoner as options
 from cogito.specs.base import InputError
-from cogito.specs.reasoner import ReasonerOptions
 from cogito.specs.size import Shape
-from cogito.students.aids import WithLedger, aid
+from cogito.students.aid import Aid
 from cogito.students.contract import Losses, Notebook, Student
 from cogito.students.host import Host, Scratch
 from cogito.students.layers import norm
+from cogito.students.ledger_aid import WithLedger
+from cogito.students.memory_tokens import WithMemoryTokens
+from cogito.students.retrieval import WithRetrieval
+from cogito.students.windows import chunks
 
 if TYPE_CHECKING:
     from cogito.students.graft import Graft
-
-# Tokens of a book that are read at once, which bounds the memory of writing.
-CHUNK = 1024
 
 
 class Reasoner(Student):
@@ -30,7 +31,7 @@ class Reasoner(Student):
 
     def __init__(self, shape: Shape, **given: Any) -> None:
         super().__init__()
-        self.spec = spec = ReasonerOptions(**given)
+        self.spec = spec = options.ReasonerOptions(**given)
         self.trace, self.static = spec.trace, not spec.backbone
         self.host: Host
         if spec.backbone:
@@ -39,19 +40,16 @@ class Reasoner(Student):
             self.host = Backbone(shape, spec.backbone, spec.revision, spec.rank)
         else:
             self.host = Scratch(shape)
-        self.aid = aid(self.host, spec.memory)
+        self.aid = _aid(self.host, spec.memory)
         # The article leaves the probe undefined. Here it is random, orthogonal and never trained.
         probe = nn.init.orthogonal_(torch.empty(self.host.width, shape.vocabulary))
         self.register_buffer("probe", probe)
 
     def write(self, book: Tensor) -> Notebook:
         state: Notebook = {}
-        for start in range(0, book.shape[1] * self.spec.book, CHUNK):
-            self.aid(self.host, book[:, start : start + CHUNK], state, True)
+        for chunk in chunks(book) if self.spec.book else ():
+            self.aid(self.host, chunk, state, True)
         return state
-
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
-        return self.advance(notebook, tokens)[0]
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         state = dict(notebook)
@@ -105,3 +103,15 @@ class Reasoner(Student):
         own = super().state_dict()
         frozen = {name: own[name] for name in self._frozen()}
         return super().load_state_dict(frozen | dict(state_dict), *more, **keywords)
+
+
+def _aid(host: Host, spec: options.Memory) -> Aid:
+    match spec:
+        case options.LedgerOptions():
+            return WithLedger(host, spec)
+        case options.MemoryTokens():
+            return WithMemoryTokens(host, spec)
+        case options.Retrieval():
+            return WithRetrieval(host, spec)
+        case options.NoAid():
+            return Aid()

@@ -28,9 +28,6 @@ class WrittenState(Student):
             raise InputError("it learns from a written trace, which only a running task has.")
         return {}
 
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
-        return self.advance(notebook, tokens)[0]
-
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         outputs = []
         for token in tokens.split(1, dim=1):

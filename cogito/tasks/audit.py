@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from cogito.specs.base import InputError
-from cogito.specs.gate import AUDIT, Level, Rules
+from cogito.specs.blame import blame
+from cogito.specs.gate import AUDIT, Gate, Level, Rules
 from cogito.specs.results import Audit
 from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
@@ -17,6 +19,17 @@ FEWEST_BOOKS, MOST_BOOKS = 16, 4096
 # A shortcut sets the floor once it is this many standard errors above chance.
 CLEAR_OF_CHANCE = 3
 ORACLE = ""
+
+
+def audit_levels(gate: Gate, levels: Sequence[Level]) -> dict[str, Audit]:
+    audits = {}
+    for level in levels:
+        try:
+            audits[level.name] = audit(level, gate.rules)
+        except Exception as error:
+            problem = error if isinstance(error, InputError) else blame(error)
+            raise InputError(f"gate {gate.name}, level {level.name}: {problem}") from None
+    return audits
 
 
 def audit(level: Level, rules: Rules) -> Audit:

@@ -4,8 +4,9 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from cogito.specs.base import MAX_LENGTH, InputError
+from cogito.specs.blame import blame
 from cogito.specs.catalog import anchored, locate
-from cogito.specs.code import Code, blame
+from cogito.specs.code import Code
 from cogito.specs.design import Design, load_design
 from cogito.specs.document import Document, Key, unknown
 from cogito.specs.gate import (
@@ -121,6 +122,8 @@ def _task(
             raise InputError(f"{code.name} must be a subclass of cogito.tasks.task.Task.")
         if missing := sorted(cls.__abstractmethods__):
             raise InputError(f"{code.name} must also define {', '.join(missing)}.")
+        if "corpus" in cls.model_fields and not cls.reads_corpus:
+            raise InputError(f"{code.name}: the option `corpus` is kept for --corpus. Rename it.")
     except Exception as error:
         problem = str(error) if isinstance(error, InputError) else blame(error)
         raise document.fault((*at, "task"), problem) from None

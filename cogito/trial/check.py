@@ -4,8 +4,9 @@ from cogito.specs.gate import AUDIT
 from cogito.specs.jobs import CheckJob, Progress, WiringJob
 from cogito.specs.results import Check, Wiring
 from cogito.tasks.streams import Stream
-from cogito.trial.build import build, fit, pack
+from cogito.trial.build import build, pack
 from cogito.trial.cost import cost
+from cogito.trial.fit import fit
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
 from cogito.trial.paper import Paper

@@ -11,7 +11,8 @@ from cogito.specs.jobs import EstimateJob, Progress
 from cogito.specs.results import Estimate
 from cogito.students.contract import Student
 from cogito.tasks.streams import Stream
-from cogito.trial.build import build, fit
+from cogito.trial.build import build
+from cogito.trial.fit import fit
 from cogito.trial.hardware import Desk
 from cogito.trial.learner import Learner
 from cogito.trial.marks import mark

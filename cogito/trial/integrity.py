@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from cogito.specs.code import blame
+from cogito.specs.blame import blame
 from cogito.specs.gate import AUDIT
 from cogito.specs.jobs import Progress, StudentJob
 from cogito.specs.size import Shape

@@ -12,8 +12,9 @@ from cogito.specs.results import Fit, Point, Trial, Try
 from cogito.students.contract import Student
 from cogito.tasks.streams import Stream
 from cogito.trial import checkpoint
-from cogito.trial.build import build, fit, pack
+from cogito.trial.build import build, pack
 from cogito.trial.checkpoint import Checkpoint, Story
+from cogito.trial.fit import fit
 from cogito.trial.fusion import fuse, repays
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 
 from cogito.specs.base import InputError
-from cogito.specs.code import blame
+from cogito.specs.blame import blame
 from cogito.specs.jobs import Failure, Job, Progress
 from cogito.specs.results import Outcome
 from cogito.trial.hardware import Desk, out_of_memory, tune_process

@@ -20,7 +20,8 @@ from sqlmodel import insert
 
 from benchmarks.timing import Row, race
 from cogito.exam.pool import cores
-from cogito.store.runs import Runs, exam_row, work_row
+from cogito.store.rows import exam_row, work_row
+from cogito.store.runs import Runs
 from cogito.store.tables import ExamRow, SeatRow, TrialRow
 
 TRIALS_AN_EXAM = 20
@@ -81,7 +82,7 @@ def queries() -> Iterator[Row]:
         sit(real, f"{_one_step_design(real)} --arm candidate")
         for database, trials in ((small, 100), (large, 100_000)):
             _fill(Runs(database, create=True), Runs(real), trials)
-        for words in ("verdicts", "show", "status", "compare e0 e1", "prune --older-than 0d"):
+        for words in ("verdicts", "show", "status", "compare e0000 e0001", "prune --older-than 0d"):
             works = (partial(cogito, *words.split(), "--db", path) for path in (large, small))
             ours, theirs = race(*works, seconds=2)
             yield Row("command", words.split()[0], "100,000 trials", ours, theirs, "100 trials")
@@ -141,12 +142,12 @@ def _fill(runs: Runs, source: Runs, trials: int) -> None:
     with runs.database.session(write=True) as session:
         session.add(work_row("s", exam.created, "", result.score))
         session.flush()
-        keys = [f"e{n}" for n in range(trials // TRIALS_AN_EXAM)]
+        keys = [f"e{n:04}" for n in range(trials // TRIALS_AN_EXAM)]
         exams = [sat | {"id": key, "body": sat["body"].replace(exam.id, key)} for key in keys]
         session.exec(insert(ExamRow), params=exams)
         session.exec(insert(TrialRow), params=[trial | {"id": f"t{n}"} for n in range(trials)])
         seats = [
-            seat | {"exam": f"e{n // TRIALS_AN_EXAM}", "trial": f"t{n}", "seed": n % TRIALS_AN_EXAM}
+            seat | {"exam": keys[n // TRIALS_AN_EXAM], "trial": f"t{n}", "seed": n % TRIALS_AN_EXAM}
             for n in range(trials)
         ]
         session.exec(insert(SeatRow), params=seats)

@@ -15,13 +15,14 @@ from cogito.specs.catalog import shipped
 from cogito.specs.design import load_design
 from cogito.specs.gate import Gate
 from cogito.specs.jobs import SurveyJob
-from cogito.students import hf, ict, notebook, reasoner
+from cogito.students import notebook, windows
 from cogito.students.contract import Student
 from cogito.tasks.ladder import load_gate
 from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
-from cogito.trial.build import build, fit
+from cogito.trial.build import build
 from cogito.trial.cost import carry
+from cogito.trial.fit import fit
 from cogito.trial.fusion import fuse
 from cogito.trial.hardware import Desk, survey, tune_process
 from cogito.trial.learner import Learner
@@ -148,9 +149,7 @@ class Case:
         def at_once() -> None:
             with (
                 patch.multiple(notebook, CPU_CHUNK=2**62, GPU_CHUNK=2**62),
-                patch.object(hf, "CHUNK", 2**62),
-                patch.object(ict, "CHUNK", 2**62),
-                patch.object(reasoner, "CHUNK", 2**62),
+                patch.object(windows, "CHUNK", 2**62),
             ):
                 answer("float32")
 

@@ -14,7 +14,8 @@ from cogito.exam.progress import Running, Status
 from cogito.specs.jobs import Progress
 from cogito.specs.results import Point
 from cogito.store.runs import Runs
-from tests.kit import MICRO, PLANTED, cogito, cogito_json, made_exam, micro_gate, only, store
+from tests.kit import MICRO, PLANTED, cogito, cogito_json, micro_gate
+from tests.made import made_exam, only, store
 
 NAMES = ["=1+1", "[bold]x[/]", "<script>", "\"a\", 'b'", ":smile:"]
 

@@ -8,7 +8,7 @@ from cogito.exam.diagnosis import diagnose
 from cogito.specs.base import InputError
 from cogito.specs.catalog import shipped
 from cogito.tasks.ladder import load_gate
-from tests.kit import both, made_exam, only
+from tests.made import both, made_exam, only
 
 
 def sat(*changes):

@@ -2,7 +2,7 @@ import pytest
 
 from cogito.exam.diagnosis import diagnose
 from cogito.specs.results import Reach, Wiring
-from tests.kit import both, made_exam, only
+from tests.made import both, made_exam, only
 
 WALL = only("lookup", accuracy=0.55, by_letter=[0.99] * 13 + [0.3] * 19)
 

@@ -6,7 +6,8 @@ from cogito.exam.board import board, find_gate
 from cogito.exam.compare import compare
 from cogito.specs.base import InputError
 from cogito.store.runs import Runs
-from tests.kit import MICRO, both, made_exam, only, store
+from tests.kit import MICRO
+from tests.made import both, made_exam, only, store
 
 
 def test_pairing_finds_a_small_gap_that_the_spread_of_books_would_hide():

@@ -9,7 +9,7 @@ from cogito.exam.evidence import beats_chance
 from cogito.exam.settle import settled
 from cogito.exam.verdict import judge
 from cogito.specs.results import Contrast, Figures
-from tests.kit import both, made_exam, only
+from tests.made import both, made_exam, only
 
 CHANCE = {"accuracy": 0.25}
 

@@ -14,7 +14,8 @@ from cogito.specs.results import Check, Estimate, Fit, Hardware, Score, Signatur
 from cogito.specs.variation import flat, vary
 from cogito.store.journal import Journal
 from cogito.store.runs import Runs
-from tests.kit import MICRO, RATES, made_cost, made_figures
+from tests.kit import MICRO
+from tests.made import RATES, made_cost, made_figures
 
 
 class Killed(BaseException):
@@ -22,10 +23,9 @@ class Killed(BaseException):
 
 
 class Pretend(Workers):
-    echo = staticmethod(print)
-
     """`accuracy(options, job)` gives a candidate's score, or a Failure."""
 
+    echo = staticmethod(print)
     controls = 0.99
 
     def __init__(self, accuracy, size=1, lives=None):

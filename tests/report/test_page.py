@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from cogito.store.runs import Runs
-from tests.kit import cogito, made_exam, only, store
+from tests.kit import cogito
+from tests.made import made_exam, only, store
 
 NAME = "<script>document.title='ran'</script> $x^$ \"q\" " + "w" * 40
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)

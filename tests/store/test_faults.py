@@ -17,7 +17,8 @@ from cogito.specs.results import Trial
 from cogito.store.place import StoreError
 from cogito.store.prune import prune
 from cogito.store.runs import Runs, now
-from tests.kit import FIXTURES, MICRO, made_exam, store
+from tests.kit import FIXTURES, MICRO
+from tests.made import made_exam, store
 
 
 def runs():

@@ -16,7 +16,8 @@ from cogito.store.journal import Journal
 from cogito.store.place import StoreError, find_database
 from cogito.store.runs import Runs
 from cogito.store.tables import SCHEMA_VERSION
-from tests.kit import FIXTURES, made_exam, only, store
+from tests.kit import FIXTURES
+from tests.made import made_exam, only, store
 
 
 def runs(name="runs.db", create=True):

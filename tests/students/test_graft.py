@@ -13,7 +13,8 @@ from cogito.specs.base import InputError
 from cogito.students import pretrained
 from cogito.students.graft import Graft
 from cogito.tasks.streams import Stream
-from cogito.trial.build import build, fit, pack
+from cogito.trial.build import build, pack
+from cogito.trial.fit import fit
 from cogito.trial.integrity import faults
 from cogito.trial.learner import Learner
 from tests.kit import CPU, tiny_backbone, train_job

@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from cogito.specs.design import STUDENTS, load_design
 from cogito.specs.size import Size
-from cogito.specs.variation import shipped_name
 from cogito.tasks.ladder import load_gate
 from cogito.tasks.streams import Stream
 from cogito.trial.build import build
@@ -76,7 +75,7 @@ def test_every_option_is_among_those_tried():
     for name, override in CASES:
         design = load_design(name)
         node, *path = (
-            STUDENTS[shipped_name(design)].options(**design.options),
+            STUDENTS[design.shipped_student].options(**design.options),
             *override.partition("=")[0].split("."),
         )
         tried.add((type(getattr(node, path[0]) if path[1:] else node).__name__, path[-1]))

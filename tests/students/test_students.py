@@ -6,9 +6,10 @@ from cogito.specs.design import load_design
 from cogito.specs.size import SIZES, Size
 from cogito.students import layers, notebook
 from cogito.students.reads import attend_to_best
-from cogito.students.writer import Windows
+from cogito.students.windows import Windows
 from cogito.tasks.streams import Stream
-from cogito.trial.build import build, fit, pack
+from cogito.trial.build import build, pack
+from cogito.trial.fit import fit
 from cogito.trial.hardware import Desk
 from cogito.trial.integrity import faults
 from cogito.trial.learner import Learner, training_loss

@@ -7,7 +7,7 @@ import pytest
 
 from cogito.specs.base import fingerprint
 from cogito.specs.code import Code
-from cogito.tasks.corpus import prepare
+from cogito.tasks.ingest import prepare
 from cogito.tasks.ladder import TASKS
 from cogito.tasks.task import Random
 from tests.kit import corpus_file

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from cogito.exam.request import make_request
 from cogito.specs.base import InputError
-from cogito.tasks import corpus
+from cogito.tasks import ingest
 from cogito.tasks.prose import Prose
 from cogito.tasks.recurrence import NextToken
 from cogito.tasks.task import Random
@@ -21,11 +21,11 @@ from tests.kit import corpus_file, made_up_text
 def digest(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
     if request.param == "bytes":
-        return corpus.prepare([corpus_file(folder / "a.txt")], None)
+        return ingest.prepare([corpus_file(folder / "a.txt")], None)
     tokenizer = tokenizers.ByteLevelBPETokenizer()
     tokenizer.train_from_iterator([made_up_text()], 500, show_progress=False)
     tokenizer.save(str(folder / "tokenizer.json"))
-    return corpus.prepare([corpus_file(folder / "a.txt")], str(folder))
+    return ingest.prepare([corpus_file(folder / "a.txt")], str(folder))
 
 
 @given(st.integers(1, 6), st.integers(1, 3), st.integers(0, 300), st.integers(0, 2**32 - 1))
@@ -49,7 +49,7 @@ def test_in_a_long_passage_a_fact_follows_a_sentence(digest):
 
 def test_the_streams_share_no_text():
     Path("numbers.txt").write_text(" ".join(f"{n:06}" for n in range(10_000)))
-    digest = corpus.prepare(["numbers.txt"], None)
+    digest = ingest.prepare(["numbers.txt"], None)
 
     def runs(stream):
         task = Prose(corpus=digest).on_stream(stream)
@@ -71,7 +71,7 @@ def test_a_next_token_is_told_by_the_book_and_not_by_the_window(digest):
 
 
 def test_a_corpus_as_people_save_it_is_the_same_corpus():
-    text, clean = made_up_text(), corpus.prepare([corpus_file()], None)
+    text, clean = made_up_text(), ingest.prepare([corpus_file()], None)
     Path("mes écrits/.git").mkdir(parents=True)
     first, rest = text.split(". ", 1)
     Path("mes écrits/1 é.TXT").write_bytes(f"\ufeff{first}.\r\n".encode())
@@ -79,7 +79,7 @@ def test_a_corpus_as_people_save_it_is_the_same_corpus():
     Path("mes écrits/2.txt.gz").write_bytes(gzip.compress(wrapped.encode()))
     for stray in ("cover.png", ".git/notes.txt"):
         Path("mes écrits", stray).write_bytes(b"\x89PNG")
-    assert corpus.prepare(["mes écrits"], None) == clean
+    assert ingest.prepare(["mes écrits"], None) == clean
     Path("edited.txt").write_text(text + " more", encoding="utf-8")
     gates = [make_request("cells", "prose", corpus=[x]).gate for x in ("corpus.txt", "edited.txt")]
     assert gates[0].fingerprint != gates[1].fingerprint
@@ -98,10 +98,10 @@ def test_a_corpus_as_people_save_it_is_the_same_corpus():
     ids=range(6),
 )
 def test_a_bad_corpus_is_refused(name, data, message, monkeypatch):
-    monkeypatch.setattr(corpus, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(ingest, "MAX_BYTES", 2**20)
     Path(name).write_bytes(data)
     with pytest.raises(InputError, match=f"{name}.*{message}"):
-        corpus.prepare([name], None)
+        ingest.prepare([name], None)
 
 
 def test_a_corpus_and_its_gate_need_each_other():

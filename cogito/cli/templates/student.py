@@ -8,7 +8,7 @@ from cogito.students.decoder import Decoder
 from cogito.students.encoder import Encoder
 from cogito.students.layers import linear, norm, split_heads
 from cogito.students.reads import Read
-from cogito.students.writer import Windows, blocks
+from cogito.students.windows import Windows, blocks
 
 
 class Template(Student):

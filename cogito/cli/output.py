@@ -1,0 +1,39 @@
+"""Where `-o` writes."""
+
+import codecs
+import gzip
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+from cogito.specs.base import InputError
+from cogito.specs.whole import whole_file
+
+
+def is_csv(path: Path | None) -> bool:
+    return path is not None and path.name.lower().endswith((".csv", ".csv.gz"))
+
+
+@contextmanager
+def writing(path: Path | None, database: Path) -> Iterator[IO[str]]:
+    """Gzipped, if its name ends in .gz. Without a path, this is standard output."""
+    if path is None:
+        yield sys.stdout
+        return
+    if path.resolve() == database.resolve() or path.suffix.lower() == ".db":
+        raise InputError(f"-o {path}: that is a database. Choose another name.")
+    try:
+        with ExitStack() as stack:
+            # A pipe or a device is written to, and a link is followed. Neither is replaced.
+            special = path.exists() and not path.is_file()
+            sink: Any = stack.enter_context(
+                path.open("wb") if special else whole_file(path.resolve())
+            )
+            if path.suffix.lower() == ".gz":
+                sink = stack.enter_context(gzip.GzipFile(path.name, "wb", 6, sink))
+            # Spreadsheets need the byte-order mark to know that a CSV file is UTF-8.
+            yield cast(IO[str], codecs.getwriter("utf-8-sig" if is_csv(path) else "utf-8")(sink))
+    except OSError as error:
+        raise InputError(f"-o {path}: {error.strerror}. Choose another place.") from None
