@@ -7,7 +7,7 @@ from cogito.exam.request import make_request
 from cogito.exam.verdict import judge
 from cogito.specs.exam import Exam, Result
 from cogito.specs.results import Cost, Figures, Fit, Hardware, Intervals, Point, Score, Trial, Try
-from cogito.store.rows import save_exam, work_row
+from cogito.store.rows import add_rows, exam_rows, replace_exams, work_row, work_table
 from cogito.store.runs import new_id
 from cogito.tasks.audit import audit_levels
 
@@ -137,14 +137,10 @@ def both(first, second):
 def store(runs, *exams):
     """Save made-up exams, with their trials and scores."""
     with runs.database.session(write=True) as session:
-        seen = set()
         for exam in exams:
-            for result in exam.results:
-                for key, value in (
-                    (result.trial_id, result.trial),
-                    (result.score_id, result.score),
-                ):
-                    if key and key not in seen:
-                        seen.add(key)
-                        session.add(work_row(key, exam.created, key, value))
-            save_exam(session, exam)
+            work = [(r.trial_id, r.trial) for r in exam.results]
+            work += [(r.score_id, r.score) for r in exam.results if r.score]
+            for kind in (Trial, Score):
+                rows = (work_row(key, exam.created, key, x) for key, x in work if type(x) is kind)
+                add_rows(session, work_table(kind), rows)
+        replace_exams(session, list(map(exam_rows, exams)))

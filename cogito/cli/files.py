@@ -67,7 +67,7 @@ def export(
 
     runs = open_runs(database)
     chosen = [runs.exam(name) for name in exams] if exams else runs.exams()
-    if not chosen:
+    if not (count := len(exams or runs.summaries())):
         raise InputError(f"{runs.path}: no exams to export. Name another database with --db.")
     if json and not output:
         if form:
@@ -80,9 +80,7 @@ def export(
             for line in lines(runs, chosen):
                 file.write(line.model_dump_json() + "\n")
     if output:
-        emit(
-            {"exams": len(chosen), "path": output}, json, f"Wrote {len(chosen)} exams to {output}."
-        )
+        emit({"exams": count, "path": output}, json, f"Wrote {count} exams to {output}.")
 
 
 def import_(
@@ -92,11 +90,10 @@ def import_(
 ) -> None:
     """Merge exams from another database's export. Importing twice adds nothing."""
     from cogito.cli.console import emit
-    from cogito.store.exchange import merge, read_lines
+    from cogito.store.exchange import Arrivals, read_lines
     from cogito.store.runs import open_runs
 
-    incoming = read_lines(file)
-    done = merge(open_runs(database, create=True), incoming)
+    done = Arrivals(read_lines(file)).merge(open_runs(database, create=True))
     told = f"Exams: {done.added} added, {done.updated} updated, {done.already_there} already there."
     emit(done, json, told)
 

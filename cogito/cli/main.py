@@ -1,5 +1,6 @@
 """The `cogito` command: its subcommands, and the exit status of each kind of ending."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -7,6 +8,9 @@ from typing import Annotated
 import typer
 
 from cogito.cli import catalog, examine, files, new, query, research
+
+# Between collections. At Python's 700, those take much of the time of imports and large queries.
+YOUNG_OBJECTS = 100_000
 
 app = typer.Typer(
     help="Examine a neural memory beside three controls, and get a verdict.",
@@ -61,6 +65,7 @@ def _stop(number: int, frame: object) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:

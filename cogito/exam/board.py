@@ -48,19 +48,24 @@ def find_gate(runs: Runs, text: str | None) -> tuple[str, str]:
 
 def board(runs: Runs, gate: str, fingerprint: str) -> Board:
     """A design is shown by its fullest exam, then its latest, and never by its luckiest."""
-    exams = [exam for exam in runs.exams(gate_fingerprint=fingerprint) if exam.verdict]
-    exams = [exam for exam in exams if not exam.request.provisional]
-    exams.sort(key=lambda e: (len({(r.seat.level, r.seat.seed) for r in _own(e)}), e.created))
-    chosen = {(x.design_fingerprint, x.size): x for exam in exams for x in _entries(exam)}
+    chosen: dict[tuple[str, str], tuple[int, Entry]] = {}
+    exams = 0
+    for exam in runs.exams(gate_fingerprint=fingerprint):
+        if exam.verdict and not exam.request.provisional:
+            exams, fullness = exams + 1, len({(r.seat.level, r.seat.seed) for r in _own(exam)})
+            for entry in _entries(exam):
+                key = entry.design_fingerprint, entry.size
+                if key not in chosen or fullness >= chosen[key][0]:
+                    chosen[key] = fullness, entry
     entries = sorted(
-        chosen.values(),
+        (entry for _, entry in chosen.values()),
         key=lambda x: (ORDER.index(x.verdict), -x.passed, -(x.accuracy or 0), x.design),
     )
     best = _frontier(entries)
     return Board(
         gate=gate,
         gate_fingerprint=fingerprint,
-        exams=len(exams),
+        exams=exams,
         left_out=sum(s.gate_fingerprint != fingerprint for s in runs.summaries(gate=gate)),
         entries=tuple(
             x.model_copy(update={"best_trade_off": (x.exam, x.size) in best}) for x in entries

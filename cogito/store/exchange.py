@@ -1,19 +1,31 @@
 """Move exams between databases as JSON Lines: one exam a line, with its trials and scores."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from pydantic import AwareDatetime, ValidationError, model_validator
-from sqlmodel import Session, select
+from sqlalchemy import func
+from sqlmodel import col, select
 
 from cogito.specs.base import InputError, Spec
 from cogito.specs.document import dotted
 from cogito.specs.exam import Exam
-from cogito.specs.files import read_text
-from cogito.store.rows import load_exams, save_exam, work_row
-from cogito.store.runs import Runs
-from cogito.store.tables import ExamRow, ScoreRow, TrialRow
+from cogito.specs.files import text_lines
+from cogito.specs.results import Score, Trial
+from cogito.store.rows import (
+    ExamRows,
+    Row,
+    add_rows,
+    exam_rows,
+    replace_exams,
+    work_row,
+    work_table,
+)
+from cogito.store.runs import EXAMS_AT_ONCE, Runs
+from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow
 
 MAX_BYTES = 2**30
 
@@ -38,6 +50,8 @@ class Line(Spec):
         for result in exam.results:
             if not {result.trial_id, result.score_id or result.trial_id} <= self.work.keys():
                 raise ValueError("a trial or score has no entry in `work`")
+            if (result.score_id is None) != (result.score is None):
+                raise ValueError("a result has a score or its id, and not both")
             size, level, _, arm = result.seat
             if level not in levels or size not in sizes or arm not in exam.request.gate.arms:
                 raise ValueError(f"a result is for {arm} on {level} at {size}, and the exam is not")
@@ -50,27 +64,35 @@ class Merge(Spec):
     already_there: int
 
 
-def lines(runs: Runs, exams: Sequence[Exam]) -> Iterator[Line]:
-    with runs.database.session() as session:
-        origins = {
-            key: Origin(created=created, fingerprint=fingerprint)
-            for table in (TrialRow, ScoreRow)
-            for key, created, fingerprint in session.exec(
-                select(table.id, table.created, table.fingerprint)
-            )
-        }
-    for exam in exams:
-        ids = [key for r in exam.results for key in (r.trial_id, r.score_id) if key]
-        yield Line(format=3, exam=exam, work={key: origins[key] for key in ids})
+def lines(runs: Runs, exams: Iterable[Exam]) -> Iterator[Line]:
+    waiting = iter(exams)
+    while some := list(islice(waiting, EXAMS_AT_ONCE)):
+        seats = [result for exam in some for result in exam.results]
+        keys = json.dumps([key for r in seats for key in (r.trial_id, r.score_id)])
+        wanted = select(func.json_each(keys).table_valued("value").c.value)  # any number of them
+        with runs.database.session() as session:
+            origins = {
+                key: Origin(created=created, fingerprint=fingerprint)
+                for table in (TrialRow, ScoreRow)
+                for key, created, fingerprint in session.exec(
+                    select(table.id, table.created, table.fingerprint).where(
+                        col(table.id).in_(wanted)
+                    )
+                )
+            }
+        for exam in some:
+            ids = [key for r in exam.results for key in (r.trial_id, r.score_id) if key]
+            yield Line(format=3, exam=exam, work={key: origins[key] for key in ids})
 
 
-def read_lines(path: Path) -> list[Line]:
-    """The whole file, checked before any of it is stored."""
-    texts = enumerate(read_text(path, MAX_BYTES).split("\n"), 1)
-    found = [_parse(text, f"{path}, line {number}") for number, text in texts if text.strip()]
-    if not found:
+def read_lines(path: Path) -> Iterator[Line]:
+    empty = True
+    for number, text in enumerate(text_lines(path, MAX_BYTES), 1):
+        if not text.isspace():
+            empty = False
+            yield _parse(text, f"{path}, line {number}")
+    if empty:
         raise InputError(f"{path}: the file is empty. Write it with `cogito export -o FILE`.")
-    return found
 
 
 def _parse(text: str, place: str) -> Line:
@@ -84,32 +106,37 @@ def _parse(text: str, place: str) -> Line:
     raise InputError(f"{place}: {problem}. Import takes the JSON Lines of `cogito export`.")
 
 
-def merge(runs: Runs, incoming: Sequence[Line]) -> Merge:
-    """All or nothing. An exam that is here already is replaced only by a later state of itself."""
-    added = updated = 0
-    with runs.database.session(write=True) as session:
-        stored = {key for table in (TrialRow, ScoreRow) for key in session.exec(select(table.id))}
+class Arrivals:
+    """Lines, turned into rows before the database is opened, so that it is locked only briefly."""
+
+    def __init__(self, incoming: Iterable[Line]) -> None:
+        self.exams: list[ExamRows] = []
+        self.work: dict[type[TrialRow | ScoreRow], dict[str, Row]] = {TrialRow: {}, ScoreRow: {}}
         for line in incoming:
-            row = session.get(ExamRow, line.exam.id)
-            [here] = load_exams(session, [row]) if row else [None]
-            if here and _progress(line.exam) <= _progress(here):
-                continue
-            _add_work(session, line, stored)
             # What came from a file is never run: its source is there to be read.
-            save_exam(session, line.exam.model_copy(update={"imported": True}))
-            added, updated = added + (not here), updated + bool(here)
-    return Merge(added=added, updated=updated, already_there=len(incoming) - added - updated)
+            self.exams.append(exam_rows(line.exam.model_copy(update={"imported": True})))
+            for result in line.exam.results:
+                self._note(line, result.trial_id, result.trial)
+                if result.score_id and result.score:
+                    self._note(line, result.score_id, result.score)
 
+    def _note(self, line: Line, key: str, value: Trial | Score) -> None:
+        if key not in (rows := self.work[work_table(type(value))]):
+            rows[key] = work_row(key, line.work[key].created, line.work[key].fingerprint, value)
 
-def _progress(exam: Exam) -> tuple[bool, int]:
-    return exam.verdict is not None, len(exam.results)
-
-
-def _add_work(session: Session, line: Line, stored: set[str]) -> None:
-    for result in line.exam.results:
-        for key, value in ((result.trial_id, result.trial), (result.score_id, result.score)):
-            if key and value and key not in stored:
-                stored.add(key)
-                session.add(
-                    work_row(key, line.work[key].created, line.work[key].fingerprint, value)
-                )
+    def merge(self, runs: Runs) -> Merge:
+        """All or nothing. An exam that is there already gives way only to a later state."""
+        seats = select(func.count()).where(SeatRow.exam == ExamRow.id).scalar_subquery()
+        added, updated, chosen = 0, 0, {}
+        with runs.database.session(write=True) as session:
+            stored = session.exec(select(ExamRow.id, ExamRow.verdict, seats))
+            progress = {key: (bool(verdict), count) for key, verdict, count in stored}
+            for rows in self.exams:
+                key, own = rows.exam["id"], (bool(rows.exam["verdict"]), len(rows.seats))
+                if key not in progress or own > progress[key]:
+                    added, updated = added + (key not in progress), updated + (key in progress)
+                    progress[key], chosen[key] = own, rows
+            for table, work in self.work.items():
+                add_rows(session, table, work.values())
+            replace_exams(session, list(chosen.values()))
+        return Merge(added=added, updated=updated, already_there=len(self.exams) - added - updated)

@@ -1,81 +1,106 @@
-"""Turn exams, trials and scores into rows, and back."""
+"""Turn exams, trials and scores into rows, and back.
+
+Rows are plain dicts, written in bulk. An ORM object for each would cost more than all the rest.
+"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
+from typing import Any, NamedTuple
 
-from sqlmodel import Session, col, delete, insert, select
+from sqlalchemy import bindparam
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import Session, SQLModel, col, delete, select
 
 from cogito.specs.exam import Exam, Result, Seat
 from cogito.specs.results import Score, Trial
-from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow, WorkRow
+from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow
 
-IDS_AT_ONCE = 500
+Row = dict[str, Any]
 
 
-def exam_row(exam: Exam) -> ExamRow:
+class ExamRows(NamedTuple):
+    exam: Row
+    seats: list[Row]
+
+
+def exam_rows(exam: Exam) -> ExamRows:
     request = exam.request
-    return ExamRow(
-        id=exam.id,
-        created=exam.created,
-        request=request.fingerprint,
-        design=request.design.name,
-        design_fingerprint=request.design.fingerprint,
-        gate=request.gate.name,
-        gate_fingerprint=request.gate.fingerprint,
-        sizes=",".join(size.name for size in request.sizes),
-        stream=request.stream,
-        verdict=exam.verdict.name if exam.verdict else None,
-        reasons=json.dumps(exam.verdict.reasons if exam.verdict else []),
-        seconds=exam.seconds,
-        body=exam.model_dump_json(exclude={"results"}, by_alias=True),
-    )
-
-
-def work_row(key: str, created: datetime, fingerprint: str, value: Trial | Score) -> WorkRow:
-    table = TrialRow if isinstance(value, Trial) else ScoreRow
-    body = value.model_dump_json()
-    return table(id=key, created=created, fingerprint=fingerprint, outcome=value.outcome, body=body)
-
-
-def save_exam(session: Session, exam: Exam) -> None:
-    session.merge(exam_row(exam))
-    session.flush()
-    session.exec(delete(SeatRow).where(col(SeatRow.exam) == exam.id))
+    row = {
+        "id": exam.id,
+        "created": exam.created,
+        "request": request.fingerprint,
+        "design": request.design.name,
+        "design_fingerprint": request.design.fingerprint,
+        "gate": request.gate.name,
+        "gate_fingerprint": request.gate.fingerprint,
+        "sizes": ",".join(size.name for size in request.sizes),
+        "stream": request.stream,
+        "verdict": exam.verdict.name if exam.verdict else None,
+        "reasons": json.dumps(exam.verdict.reasons if exam.verdict else []),
+        "seconds": exam.seconds,
+        "body": exam.model_dump_json(exclude={"results"}, by_alias=True),
+    }
     seats = [
         {"exam": exam.id, "trial": r.trial_id, "score": r.score_id, "reused": r.reused}
         | r.seat._asdict()
         for r in exam.results
     ]
-    if seats:
-        session.exec(insert(SeatRow), params=seats)
+    return ExamRows(row, seats)
 
 
-def load_exams(session: Session, rows: Sequence[ExamRow]) -> list[Exam]:
-    results: dict[str, list[Result]] = {row.id: [] for row in rows}
+def work_table(kind: type[Trial | Score]) -> type[TrialRow | ScoreRow]:
+    return TrialRow if kind is Trial else ScoreRow
+
+
+def work_row(key: str, created: datetime, fingerprint: str, value: Trial | Score) -> Row:
+    named = {"id": key, "created": created, "fingerprint": fingerprint}
+    return named | {"outcome": value.outcome, "body": value.model_dump_json()}
+
+
+def add_rows(session: Session, table: type[SQLModel], rows: Iterable[Row]) -> None:
+    """Those that are there already stay as they are."""
+    if rows := list(rows):
+        session.connection().execute(insert(table).on_conflict_do_nothing(), rows)
+
+
+def replace_exams(session: Session, exams: Sequence[ExamRows]) -> None:
+    if keys := [{"key": rows.exam["id"]} for rows in exams]:
+        for table, column in ((SeatRow, SeatRow.exam), (ExamRow, ExamRow.id)):
+            session.connection().execute(delete(table).where(col(column) == bindparam("key")), keys)
+    add_rows(session, ExamRow, (rows.exam for rows in exams))
+    add_rows(session, SeatRow, (seat for rows in exams for seat in rows.seats))
+
+
+def load_exams(session: Session, keys: Sequence[str]) -> list[Exam]:
+    """Those of these ids that exist, in this order."""
+    bodies = select(ExamRow.id, ExamRow.body).where(col(ExamRow.id).in_(keys))
+    found = dict(session.exec(bodies).all())
+    columns = [getattr(SeatRow, x) for x in ("exam", "trial", "score", "reused", *Seat._fields)]
+    seats = (
+        select(TrialRow.body, ScoreRow.body, *columns)
+        .select_from(SeatRow)
+        .join(TrialRow, col(TrialRow.id) == SeatRow.trial)
+        .outerjoin(ScoreRow, col(ScoreRow.id) == SeatRow.score)
+        .where(col(SeatRow.exam).in_(found))
+    )
+    results: dict[str, list[Result]] = {key: [] for key in keys if key in found}
     # Controls are shared among exams, so most bodies come many times.
     trial, score = cache(Trial.model_validate_json), cache(Score.model_validate_json)
-    for start in range(0, len(rows), IDS_AT_ONCE):
-        query = (
-            select(SeatRow, TrialRow.body, ScoreRow.body)
-            .join(TrialRow, col(TrialRow.id) == SeatRow.trial)
-            .outerjoin(ScoreRow, col(ScoreRow.id) == SeatRow.score)
-            .where(col(SeatRow.exam).in_([row.id for row in rows[start : start + IDS_AT_ONCE]]))
+    for trial_body, score_body, key, trial_id, score_id, reused, *seat in session.exec(seats).all():
+        result = Result(
+            seat=Seat(*seat),
+            trial_id=trial_id,
+            trial=trial(trial_body),
+            score_id=score_id,
+            score=score(score_body) if score_body else None,
+            reused=reused,
         )
-        for seat, trial_body, score_body in session.exec(query):
-            result = Result(
-                seat=Seat(seat.size, seat.level, seat.seed, seat.arm),
-                trial_id=seat.trial,
-                trial=trial(trial_body),
-                score_id=seat.score,
-                score=score(score_body) if score_body else None,
-                reused=seat.reused,
-            )
-            results[seat.exam].append(result)
+        results[key].append(result)
     return [
-        Exam.model_validate_json(row.body).model_copy(
-            update={"results": tuple(sorted(results[row.id], key=lambda result: result.seat))}
+        Exam.model_validate_json(found[key]).model_copy(
+            update={"results": tuple(sorted(own, key=lambda result: result.seat))}
         )
-        for row in rows
+        for key, own in results.items()
     ]

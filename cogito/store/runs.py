@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,9 +16,14 @@ from cogito.specs.results import ACCIDENTS, Score, Trial
 from cogito.store.checkpoints import Checkpoints
 from cogito.store.database import Database
 from cogito.store.place import find_database
-from cogito.store.rows import load_exams, save_exam, work_row
-from cogito.store.tables import ExamRow, ScoreRow, TrialRow
+from cogito.store.rows import add_rows, exam_rows, load_exams, replace_exams, work_row, work_table
+from cogito.store.tables import ExamRow
 from cogito.store.weights import Weights
+
+# Exams are read this many at a time, which bounds the memory and the time that writers wait.
+EXAMS_AT_ONCE = 200
+
+NEWEST = select(ExamRow.id).order_by(col(ExamRow.created).desc())
 
 Work = TypeVar("Work", Trial, Score)
 
@@ -69,7 +74,8 @@ class Runs:
             twin = _newest(session, type(value), fingerprint, since, excluding, ())
             if twin and value.outcome not in ACCIDENTS:
                 return twin
-            session.add(work_row(stored.id, stored.created, fingerprint, value))
+            row = work_row(stored.id, stored.created, fingerprint, value)
+            add_rows(session, work_table(type(value)), [row])
         return stored
 
     def find(
@@ -88,50 +94,49 @@ class Runs:
         """Store the exam as it now stands, unless another process has already finished it."""
         with self.database.session(write=True) as session:
             if not session.exec(select(ExamRow.verdict).where(ExamRow.id == exam.id)).first():
-                save_exam(session, exam)
+                replace_exams(session, [exam_rows(exam)])
 
     def amend(self, key: str, change: Callable[[Exam], Exam]) -> Exam:
         """Change a stored exam under the lock, so that no other process's change is lost."""
         with self.database.session(write=True) as session:
-            [stored] = load_exams(session, [session.get_one(ExamRow, key)])
-            save_exam(session, changed := change(stored))
+            changed = change(*load_exams(session, [key]))
+            replace_exams(session, [exam_rows(changed)])
         return changed
 
     def unfinished(self, request: Request) -> Exam | None:
         """The last exam that was asked the same, if it was interrupted."""
-        query = select(ExamRow).where(ExamRow.request == request.fingerprint)
+        query = NEWEST.where(ExamRow.request == request.fingerprint).limit(1)
         with self.database.session() as session:
-            row = session.exec(query.order_by(col(ExamRow.created).desc()).limit(1)).first()
-            return load_exams(session, [row])[0] if row and row.verdict is None else None
+            found = load_exams(session, session.exec(query).all())
+        return next((exam for exam in found if not exam.verdict), None)
 
     def exam(self, name: str) -> Exam:
         """By `last`, by a design's name for its latest exam, or by an id or the start of one."""
-        newest = select(ExamRow).order_by(col(ExamRow.created).desc())
-        named = newest if name == "last" else newest.where(ExamRow.design == name)
-        by_id = newest.where(col(ExamRow.id).startswith(name, autoescape=True))
+        named = NEWEST if name == "last" else NEWEST.where(ExamRow.design == name)
+        by_id = NEWEST.where(col(ExamRow.id).startswith(name, autoescape=True))
         with self.database.session() as session:
-            rows = session.exec(named.limit(1)).all() or session.exec(by_id.limit(2)).all()
-            if not rows and name == "last":
+            keys = session.exec(named.limit(1)).all() or session.exec(by_id.limit(2)).all()
+            if not keys and name == "last":
                 raise InputError(f"{self.path}: no exams yet. Run `cogito exam cells` first.")
-            if not rows:
+            if not keys:
                 raise InputError(f"{self.path}: no exam {name!r}. `cogito verdicts` lists them.")
-            if len(rows) > 1:
+            if len(keys) > 1:
                 raise InputError(f"several exams have ids that start {name!r}. Give more of it.")
-            return load_exams(session, rows)[0]
+            return load_exams(session, keys)[0]
 
     def get(self, key: str) -> Exam | None:
         """By its whole id."""
         with self.database.session() as session:
-            row = session.get(ExamRow, key)
-            return load_exams(session, [row])[0] if row else None
+            return next(iter(load_exams(session, [key])), None)
 
-    def exams(self, gate_fingerprint: str | None = None) -> list[Exam]:
-        """Oldest first."""
-        query = select(ExamRow).order_by(col(ExamRow.created))
-        if gate_fingerprint:
-            query = query.where(ExamRow.gate_fingerprint == gate_fingerprint)
+    def exams(self, **equal: str) -> Iterator[Exam]:
+        """Oldest first. `equal` names columns, and the values that they must have."""
         with self.database.session() as session:
-            return load_exams(session, session.exec(query).all())
+            keys = session.exec(NEWEST.filter_by(**equal)).all()[::-1]
+        for start in range(0, len(keys), EXAMS_AT_ONCE):
+            with self.database.session() as session:
+                loaded = load_exams(session, keys[start : start + EXAMS_AT_ONCE])
+            yield from loaded
 
     def summaries(
         self, since: datetime | None = None, limit: int | None = None, **equal: str | None
@@ -155,7 +160,7 @@ def _newest(
     excluding: Collection[str],
     preferring: Collection[str],
 ) -> Stored[Work] | None:
-    table = TrialRow if kind is Trial else ScoreRow
+    table = work_table(kind)
     query = select(table).where(
         table.fingerprint == fingerprint,
         col(table.outcome).not_in(ACCIDENTS),

@@ -16,13 +16,12 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from sqlmodel import insert
 
 from benchmarks.timing import Row, race
 from cogito.exam.pool import cores
-from cogito.store.rows import exam_row, work_row
+from cogito.store.rows import ExamRows, add_rows, exam_rows, replace_exams, work_row
 from cogito.store.runs import Runs
-from cogito.store.tables import ExamRow, SeatRow, TrialRow
+from cogito.store.tables import ScoreRow, TrialRow
 
 TRIALS_AN_EXAM = 20
 
@@ -135,19 +134,18 @@ def _fill(runs: Runs, source: Runs, trials: int) -> None:
     """With copies of one real exam, whose trial is repeated under other seeds."""
     exam = source.exam("last")
     [result] = exam.results
-    sat = exam_row(exam).model_dump()
-    trial = work_row("", exam.created, "", result.trial).model_dump()
-    seat = result.seat._asdict() | {"reused": False, "score": "s"}
     assert result.score
-    with runs.database.session(write=True) as session:
-        session.add(work_row("s", exam.created, "", result.score))
-        session.flush()
-        keys = [f"e{n:04}" for n in range(trials // TRIALS_AN_EXAM)]
-        exams = [sat | {"id": key, "body": sat["body"].replace(exam.id, key)} for key in keys]
-        session.exec(insert(ExamRow), params=exams)
-        session.exec(insert(TrialRow), params=[trial | {"id": f"t{n}"} for n in range(trials)])
+    sat, [seat] = exam_rows(exam)
+    trial = work_row("", exam.created, "", result.trial)
+    copies = []
+    for number in range(trials // TRIALS_AN_EXAM):
+        key = f"e{number:04}"
         seats = [
-            seat | {"exam": keys[n // TRIALS_AN_EXAM], "trial": f"t{n}", "seed": n % TRIALS_AN_EXAM}
-            for n in range(trials)
+            seat | {"exam": key, "trial": f"{key}-{seed}", "score": "s", "seed": seed}
+            for seed in range(TRIALS_AN_EXAM)
         ]
-        session.exec(insert(SeatRow), params=seats)
+        copies.append(ExamRows(sat | {"id": key, "body": sat["body"].replace(exam.id, key)}, seats))
+    with runs.database.session(write=True) as session:
+        add_rows(session, ScoreRow, [work_row("s", exam.created, "", result.score)])
+        add_rows(session, TrialRow, (trial | {"id": s["trial"]} for x in copies for s in x.seats))
+        replace_exams(session, copies)

@@ -47,7 +47,10 @@ def test_builtin_mends_a_wall_and_confirms_it_on_what_no_proposer_sees():
     shown = brief(situation) + situation.model_dump_json()
     assert confirming.stream not in shown and str(confirming.seeds[0]) not in shown
     assert "hidden seeds" not in shown
-    assert lab.loop.reason == "the limit of 4 exams is reached" and len(journal().runs.exams()) == 4
+    assert (
+        lab.loop.reason == "the limit of 4 exams is reached"
+        and len(list(journal().runs.exams())) == 4
+    )
     ranked = board(journal().runs, "micro", lab.loop.gate_fingerprint)
     assert {entry.exam for entry in ranked.entries} == {
         wide.exams["confirm 1"],

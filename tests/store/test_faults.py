@@ -57,7 +57,7 @@ def test_a_full_disk_is_named_and_harms_nothing():
             runs().add("a", Trial(outcome="diverged", detail="x" * size))
         with pytest.raises(StoreError, match=r"cannot save weights.*cogito prune"):
             runs().weights.put(bytes(size + 1))
-    assert runs().exams() == [exam] and not list(Path("runs").iterdir())
+    assert list(runs().exams()) == [exam] and not list(Path("runs").iterdir())
 
 
 def test_a_folder_that_cannot_be_written_is_named():
@@ -78,7 +78,7 @@ def test_damage_anywhere_in_a_database_gives_a_message_or_goes_unseen():
         named += 1
         with suppress(StoreError):
             opened = Runs(Path("runs.db").absolute())
-            opened.summaries(), opened.exams()
+            opened.summaries(), list(opened.exams())
             named -= 1
         assert Path("runs.db").read_bytes() == damaged
     assert named > 10
@@ -118,10 +118,10 @@ def test_prune_removes_old_weights_and_no_result():
     for name in ("old.checkpoint", "old.partial", "new.checkpoint"):
         Path("runs", name).write_text(name)
         os.utime(Path("runs", name), (0, 0) if name.startswith("old") else None)
-    before, month = runs().exams(), now() - timedelta(30)
+    before, month = list(runs().exams()), now() - timedelta(30)
     assert (
         prune(runs(), month, dry_run=True).files == prune(runs(), month, dry_run=False).files == 3
     )
     left = {path.read_text() for path in Path("runs").iterdir()}
     assert left == {"new", "unfinished", "reused", "another database's", "new.checkpoint"}
-    assert runs().exams() == before
+    assert list(runs().exams()) == before

@@ -11,7 +11,7 @@ import pytest
 from cogito.exam.verdict import judge
 from cogito.specs.base import InputError
 from cogito.specs.results import Trial
-from cogito.store.exchange import lines, merge, read_lines
+from cogito.store.exchange import Arrivals, lines, read_lines
 from cogito.store.journal import Journal
 from cogito.store.place import StoreError, find_database
 from cogito.store.runs import Runs
@@ -94,8 +94,7 @@ def exported(*exams):
 
 def imported(text):
     Path("in.jsonl").write_bytes(text.encode())
-    incoming = read_lines(Path("in.jsonl"))
-    return tuple(dict(merge(runs(), incoming)).values())
+    return tuple(dict(Arrivals(read_lines(Path("in.jsonl"))).merge(runs())).values())
 
 
 def test_import_merges_without_duplicates_and_takes_a_later_state():
@@ -105,7 +104,7 @@ def test_import_merges_without_duplicates_and_takes_a_later_state():
     assert imported(early) == (1, 0, 0)
     assert imported("\ufeff" + late.replace("\n", "\r\n\r\n")) == (1, 1, 0)
     assert imported(early + late) == (0, 0, 3)
-    assert runs().exams() == [e.model_copy(update={"imported": True}) for e in (whole, other)]
+    assert list(runs().exams()) == [e.model_copy(update={"imported": True}) for e in (whole, other)]
     with closing(sqlite3.connect("runs.db")) as connection:
         assert connection.execute("SELECT count(*) FROM trial").fetchone() == (40,)
 
@@ -132,7 +131,11 @@ def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monke
     before = Path("runs-1.db").read_bytes()
     monkeypatch.setattr(os, "access", lambda *_: writable)
     old = runs("runs-1.db", create=False)
-    [exam], [listed], [line] = old.exams(), old.summaries(), read_lines(Path("export-1.jsonl"))
+    [exam], [listed], [line] = (
+        list(old.exams()),
+        old.summaries(),
+        read_lines(Path("export-1.jsonl")),
+    )
     assert exam == line.exam and len(exam.results) == 12
     assert judge(exam) == exam.verdict and exam.verdict.name == "scale up"
     assert (listed.stream, listed.gate_fingerprint) == ("final", exam.request.gate.fingerprint)
@@ -143,7 +146,7 @@ def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monke
 def test_a_database_and_an_export_of_the_second_format_open_whole():
     Path("runs.db").write_bytes(gzip.decompress((FIXTURES / "runs-2.db.gz").read_bytes()))
     old = runs(create=False)
-    exams, [loop] = old.exams(), Journal(old).loops()
+    exams, [loop] = list(old.exams()), Journal(old).loops()
     assert exams == [line.exam for line in read_lines(FIXTURES / "export-2.jsonl.gz")]
     assert len(exams) == 2 and all(judge(exam) == exam.verdict for exam in exams)
     assert {x.gate_fingerprint for x in old.summaries()} == {exams[0].request.gate.fingerprint}
@@ -153,6 +156,6 @@ def test_a_database_and_an_export_of_the_second_format_open_whole():
 def test_the_published_runs_import_and_earn_the_verdicts_that_they_state():
     path = FIXTURES.parents[1] / "docs" / "runs.jsonl.gz"
     assert not re.search(rb'[" ]/(tmp|work|home|root|Users)/', gzip.decompress(path.read_bytes()))
-    incoming = read_lines(path)
-    assert merge(runs(), incoming).added == len(incoming) > 20
+    incoming = list(read_lines(path))
+    assert Arrivals(incoming).merge(runs()).added == len(incoming) > 20
     assert all(judge(line.exam).name == line.exam.verdict.name for line in incoming)
