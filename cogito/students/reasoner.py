@@ -20,7 +20,6 @@ from cogito.students.layers import norm
 from cogito.students.ledger_aid import WithLedger
 from cogito.students.memory_tokens import WithMemoryTokens
 from cogito.students.retrieval import WithRetrieval
-from cogito.students.windows import chunks
 
 if TYPE_CHECKING:
     from cogito.students.graft import Graft
@@ -47,8 +46,9 @@ class Reasoner(Student):
 
     def write(self, book: Tensor) -> Notebook:
         state: Notebook = {}
-        for chunk in chunks(book) if self.spec.book else ():
-            self.aid(self.host, chunk, state, True)
+        # All at once: its cache outweighs the pass, and attention over a cache needs a slow mask.
+        if self.spec.book and book.shape[1]:
+            self.aid(self.host, book, state, True)
         return state
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-# Tokens that a decoder reads at once.
+# Tokens that a recurrent student reads at once.
 CHUNK = 1024
 
 

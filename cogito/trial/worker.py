@@ -1,6 +1,7 @@
 """A worker process: jobs come in on standard input, and plain values go out on standard output."""
 
 import contextlib
+import gc
 import importlib
 import os
 import pickle
@@ -64,6 +65,7 @@ def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
 def main() -> None:
     receive, send = _private_pipes()
     tune_process()
+    gc.freeze()  # so that no collection walks through all of torch again
     reported, path = 0.0, list(sys.path)
 
     def report(progress: Progress) -> None:

@@ -144,7 +144,7 @@ class Case:
 
         def answer(precision: str = machine.precision) -> None:
             with machine.desk.autocast(precision):
-                student.read(student.write(paper.books), paper.forced)
+                student.read(student.write(paper.books), paper.forced[:1])
 
         def at_once() -> None:
             with (
