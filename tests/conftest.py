@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,8 +6,11 @@ import pytest
 import torch
 from hypothesis import settings
 
+from cogito.cli.main import YOUNG_OBJECTS
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+gc.set_threshold(YOUNG_OBJECTS)
 torch.set_num_threads(1)
 # Every command that a test starts, and each of its workers, ends at once if it leaves this machine.
 os.environ["PYTHONPATH"] = str(Path(__file__).parent / "fixtures" / "offline")

@@ -66,6 +66,19 @@ def corpus_file(path="corpus.txt"):
     return path
 
 
+def prose_gate(path, levels=2, **recipe):
+    """The micro gate's size and recipe, on a planted sentence and then on the next token."""
+    gate = yaml.safe_load(MICRO.read_text())
+    fact = {"task": "prose", "options": {"letters": 2, "sentence": "K {name} {value}!"}}
+    gate["recipe"] |= recipe
+    gate["levels"] = [
+        {"name": "fact", "role": "basic", "length": 24, "prize_bits": 6, "books": 64} | fact,
+        {"name": "next", "role": "reported", "task": "next-token", "length": 128, "books": 8}
+        | {"prize_bits": 24, "weights_of": "fact"},
+    ][:levels]
+    return write_yaml(path, gate)
+
+
 def gate_with_corpus(name):
     return load_gate(name, prepare([corpus_file()], None) if name == "prose" else None)
 

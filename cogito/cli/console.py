@@ -33,7 +33,8 @@ def emit(document: Any, json: bool, *drawing: RenderableType) -> None:
     else:
         out = console()
         for part in drawing:
-            out.print(part, crop=False)
+            # A command stays on one line, so that it can be copied.
+            out.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))
 
 
 class Grid(Table):

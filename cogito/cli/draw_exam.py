@@ -63,7 +63,7 @@ def details(exam: ExamReport) -> Iterator[RenderableType]:
         ("Design:", exam.design_fingerprint),
         ("Gate:", exam.gate_fingerprint),
     )
-    yield Text(f"Repeat:  {exam.command}", no_wrap=True, overflow="ignore")
+    yield Text(f"Repeat:  {exam.command}", no_wrap=True)
 
 
 def _accuracy(arm: SeedReport) -> str:
@@ -192,7 +192,7 @@ def dry_run(forecast: Forecast) -> Iterator[RenderableType]:
     stored = sum(trial.stored for trial in forecast.trials)
     yield (
         f"\n{len(forecast.trials)} trials, of which {stored} are stored. The rest take about "
-        f"{units.duration(forecast.seconds)} on {forecast.workers} workers "
+        f"{units.duration(forecast.seconds)} on {units.several(forecast.workers, 'worker')} "
         f"({forecast.hardware.name}), with {units.size(forecast.peak_bytes)} of tensors in the "
         "largest. That assumes one try each, for its whole budget: an arm that learns stops "
         "sooner, and one that fails tries again."

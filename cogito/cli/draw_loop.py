@@ -19,8 +19,8 @@ def summary(loop: Morning) -> Iterator[RenderableType]:
         (f"Loop {loop.id}, from {loop.start} on {loop.gate}", "bold"), f" ({state})"
     )
     used = f"{units.duration(spent.seconds)} of {units.duration(3600 * (limits.hours or 0))}, "
-    used += f"{spent.exams} exams" + f" of {limits.exams}" * bool(limits.exams)
-    used += f", {spent.calls} calls, {spent.tokens:,} tokens" * bool(spent.calls)
+    used += units.several(spent.exams, "exam") + f" of {limits.exams}" * bool(limits.exams)
+    used += f", {units.several(spent.calls, 'call')}, {spent.tokens:,} tokens" * bool(spent.calls)
     rows = [("Spent:", f"{used}; proposer {loop.proposer}")] * bool(loop.proposer)
     if best := loop.best:
         rows.append(("Best:", f"experiment {best.number}, {best.name}: {best.standing}"))

@@ -48,7 +48,8 @@ def comparison(found: Comparison) -> Iterator[RenderableType]:
 
 
 def board(found: Board, rows: int) -> Iterator[RenderableType]:
-    yield Text(f"{found.gate} ({found.gate_fingerprint[:8]}), from {found.exams} exams", "bold")
+    exams = units.several(found.exams, "exam")
+    yield Text(f"{found.gate} ({found.gate_fingerprint[:8]}), from {exams}", "bold")
     sized = len({entry.size for entry in found.entries}) > 1
     grid = table("design", "verdict", ">passed", ">mean", ">notebook", ">read", "exam")
     for column in grid.columns[1:]:
@@ -68,4 +69,5 @@ def board(found: Board, rows: int) -> Iterator[RenderableType]:
     if len(found.entries) > rows:
         yield f"{len(found.entries) - rows} more rank lower. See them with --limit."
     if found.left_out:
-        yield f"{found.left_out} exams on other versions of {found.gate} are left out."
+        others = units.several(found.left_out, "exam")
+        yield f"Left out: {others} on other versions of {found.gate}."

@@ -61,6 +61,7 @@ def export(
     from cogito.cli.output import is_csv, writing
     from cogito.report import document
     from cogito.report.spreadsheet import write_csv
+    from cogito.report.units import several
     from cogito.specs.base import InputError
     from cogito.store.exchange import lines
     from cogito.store.runs import open_runs
@@ -80,7 +81,7 @@ def export(
             for line in lines(runs, chosen):
                 file.write(line.model_dump_json() + "\n")
     if output:
-        emit({"exams": count, "path": output}, json, f"Wrote {count} exams to {output}.")
+        emit({"exams": count, "path": output}, json, f"Wrote {several(count, 'exam')} to {output}.")
 
 
 def import_(
@@ -108,10 +109,11 @@ def prune(
 ) -> None:
     """Remove the weights that no recent or unfinished exam has used. Every result stays."""
     from cogito.cli.console import emit
-    from cogito.report.units import size
+    from cogito.report.units import several, size
     from cogito.store import prune as pruning
     from cogito.store.runs import open_runs
 
     done = pruning.prune(open_runs(database), options.moment("--older-than", older_than), dry_run)
-    told = f"{'Would remove' if dry_run else 'Removed'} {done.files} files, of {size(done.bytes)}."
-    emit(done, json, f"{told} {done.kept} sets of weights stay, and every result.")
+    verb = "Would remove" if dry_run else "Removed"
+    told = f"{verb} {several(done.files, 'file')}, of {size(done.bytes)}."
+    emit(done, json, f"{told} Kept {several(done.kept, 'set')} of weights, and every result.")

@@ -86,7 +86,10 @@ class Supervisor:
                 return "ended", "its time is up"
             if not self._begin_more() and not self.dispatcher.wants:
                 if lab.out_of_exams:
-                    return "ended", f"the limit of {lab.limits.exams} exams is reached"
+                    return (
+                        "ended",
+                        f"the limit of {units.several(lab.limits.exams or 0, 'exam')} is reached",
+                    )
                 return "ended", "there is nothing left to try"
             self.dispatcher.tick()
         return "stopped", "it was asked to stop"

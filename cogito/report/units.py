@@ -15,6 +15,10 @@ def with_margin(share: float, interval: tuple[float, float]) -> str:
     return f"{100 * share:.1f}±{100 * max(share - interval[0], interval[1] - share):.1f}"
 
 
+def several(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def count(number: float | None) -> str:
     return _scaled(number, 1000, ("", "K", "M", "G", "T"))
 

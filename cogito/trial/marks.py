@@ -9,16 +9,21 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from cogito.students.contract import Student
+from cogito.students.contract import Notebook, Student
 from cogito.tasks.streams import BLOCK_TOKENS, Stream
 from cogito.tasks.task import Batch
-from cogito.trial.paper import Paper, Splitter
+from cogito.trial.paper import Paper, Splitter, in_parts
 from cogito.trial.questions import at_answers, decode, forced_logits, per_question, rehearse, write
 
 # In nats. A letter that was ruled out costs this, so that means stay finite.
 WORST_LOSS = 1e3
 # Tokens marked at once. A GPU, or a student that goes token by token, needs many rows to be busy.
 GPU_TOKENS, RUNNING_ROWS, MOST_TOKENS = 2**18, 128, 2**20
+# Bytes of notebooks that a CPU copies for a book's several questions at once. More falls out of
+# its cache, and is over twice as slow.
+CPU_COPIES = 2**25
+
+Marked = tuple[list[NDArray[Any]], dict[str, NDArray[Any]]]
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,14 @@ def mark(
 ) -> Marks:
     """With `rehearsal`, also mark the way of reading that the student trains on."""
 
-    def marks(paper: Paper) -> tuple[list[NDArray[Any]], dict[str, NDArray[Any]]]:
-        notebook = write(writer, paper.books)
+    def marks(paper: Paper) -> list[Marked]:
+        notebook, books = write(writer, paper.books), len(paper.books)
+        times = len(paper.questions) // books
+        copied = sum(x.nbytes for x in notebook.values()) * times
+        pieces = 1 + copied // CPU_COPIES if times > 1 and device.type == "cpu" else 1
+        return [answered(*part) for part in in_parts((paper, notebook), books, pieces)]
+
+    def answered(paper: Paper, notebook: Notebook) -> Marked:
         copies, worked = per_question(notebook, paper), paper
         # Decode first: until then the student has been shown no letter of these answers.
         if paper.taught:
@@ -86,7 +97,7 @@ def mark(
     split, parts, depths, seen = Splitter(), [], [], defaultdict(list)
     for batch in given:
         paper = Paper.of(batch, device, reader.trace)
-        marked = split(lambda papers: [marks(paper) for paper in papers], paper)
+        marked = split(lambda papers: [x for paper in papers for x in marks(paper)], paper)
         known = batch.annotations | batch.traits if probing else {}
         known = {name: x.reshape(-1, *x.shape[2:]) for name, x in known.items()}
         for name, x in (item for some in (known, *(m[1] for m in marked)) for item in some.items()):

@@ -57,16 +57,17 @@ class Paper(NamedTuple):
             return self.questions
         return torch.cat([self.questions, self.shown[:, :-1]], dim=1)
 
-    def parts(self, pieces: int) -> list["Paper"]:
-        count = len(self.books)
 
-        def part(start: int, stop: int) -> Paper:
-            return tree_map_only(
-                Tensor, lambda x: x[start * len(x) // count : stop * len(x) // count], self
-            )
+def in_parts(whole: T, books: int, pieces: int) -> list[T]:
+    """Cut each tensor within `whole` along its first axis, between one book and the next."""
 
-        edges = sorted({count * n // pieces for n in range(pieces + 1)})
-        return [self] if pieces == 1 else [part(*span) for span in pairwise(edges)]
+    def part(start: int, stop: int) -> T:
+        return tree_map_only(
+            Tensor, lambda x: x[start * len(x) // books : stop * len(x) // books], whole
+        )
+
+    edges = sorted({books * n // pieces for n in range(pieces + 1)})
+    return [whole] if pieces == 1 else [part(*span) for span in pairwise(edges)]
 
 
 class Splitter:
@@ -78,7 +79,7 @@ class Splitter:
     def __call__(self, work: Callable[[list[Paper]], T], paper: Paper) -> T:
         while True:
             try:
-                return work(paper.parts(self.pieces))
+                return work(in_parts(paper, len(paper.books), self.pieces))
             except RuntimeError as error:
                 if not out_of_memory(error) or self.pieces >= len(paper.books):
                     raise

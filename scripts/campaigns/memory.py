@@ -1,4 +1,4 @@
-"""The campaign behind docs/results.md."""
+"""The campaign behind docs/memory.md."""
 
 from dataclasses import dataclass
 from statistics import fmean

@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from cogito.specs.design import load_design
-from tests.kit import COMMAND, cogito, micro_gate, write_yaml
+from tests.kit import COMMAND, cogito, cogito_json, made_up_text, micro_gate, prose_gate, write_yaml
 
 STUDENT = """
 import os, time, torch
@@ -66,6 +66,24 @@ def test_an_exam_outlives_a_lost_worker_and_its_code_travels_with_it(client, tmp
     shutil.rmtree("mine/helper")
     with pytest.raises(Exception, match="has changed"):
         code.companions()
+
+
+def test_a_corpus_travels_to_workers_that_share_no_cache(client, monkeypatch):
+    theirs = Path(os.environ["XDG_CACHE_HOME"], "cogito", "corpora")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    Path("text.txt").write_text(made_up_text() + " Only here.", encoding="utf-8")
+    words = [
+        "--gate",
+        prose_gate("g.yaml", 1, steps=2),
+        "--corpus",
+        "text.txt",
+        "--arm",
+        "candidate",
+    ]
+    exam = cogito_json("exam", "cells", *words, "--cluster", client.scheduler.address)
+    assert exam["levels"][0]["arms"]["candidate"]["twin"]
+    [own] = Path("cache").rglob("*.safetensors")
+    assert (theirs / own.name).read_bytes() == own.read_bytes()
 
 
 def test_workers_with_other_code_are_refused(client):

@@ -41,7 +41,8 @@ def exam(first):
 
 
 def sit(design, *more, gate=MICRO):
-    return cogito_json("exam", design, "--gate", gate, *more)
+    """On one worker, since each takes seconds to load torch. The first exam has several."""
+    return cogito_json("exam", design, "--gate", gate, "--workers", 1, *more)
 
 
 def arms(exam, name):
@@ -192,13 +193,13 @@ def test_a_new_design_works_as_written(exam, kind):
         (["cells", "--seeds", "0"], "from 1 to 100"),
         (["cells", "--set", "adress=content"], "Did you mean 'address'"),
         (["cells", "--set", "address=near"], "should be 'content' or 'position'"),
-        (["cells", "--set", "writer.tokens_per_note=7"], "Use a power of two"),
-        (["cells", "--device", "tpu"], "Use cpu"),
+        (["cells", "--gate", MICRO, "--set", "writer.tokens_per_note=7"], "Use a power of two"),
+        (["cells", "--gate", MICRO, "--device", "tpu"], "Use cpu"),
         (["cells", "--gate", "short.yaml"], "Make it at least 6"),
         (["cells", "--gate", "prize.yaml"], "Mend the prize"),
         (["cells", "--gate", "state", "--level", "mod7"], "cells cannot sit a gate of empty books"),
         (["cells", "--stream", "training"], "give selection, final or"),
-        (["Troubled.yaml"], "Did you mean 'trouble'"),
+        (["Troubled.yaml", "--gate", MICRO], "Did you mean 'trouble'"),
     ],
 )
 def test_bad_input_exits_2_and_writes_nothing(arguments, message):
@@ -206,6 +207,6 @@ def test_bad_input_exits_2_and_writes_nothing(arguments, message):
     micro_gate("prize.yaml", options={"letters": 2})
     planted_file("Troubled", truble="dies")
     before = sorted(Path().iterdir())
-    done = cogito("exam", *arguments, status=2)
+    done = cogito("exam", *arguments, "--workers", 1, status=2)
     assert message in done.stderr and done.stdout == ""
     assert sorted(Path().iterdir()) == before

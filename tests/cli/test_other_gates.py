@@ -8,31 +8,23 @@ from pathlib import Path
 
 import pytest
 import torch
-import yaml
 
 import cogito as api
 from tests.kit import (
     COMMAND,
-    MICRO,
     PLANTED,
     cogito,
     cogito_json,
     corpus_file,
     micro_gate,
+    prose_gate,
     tiny_backbone,
     write_yaml,
 )
 
 
 def test_prose_reports_twins_and_the_loss_on_far_tokens():
-    gate = yaml.safe_load(MICRO.read_text())
-    fact = {"task": "prose", "options": {"letters": 2, "sentence": "K {name} {value}!"}}
-    gate["levels"] = [
-        {"name": "fact", "role": "basic", "length": 24, "prize_bits": 6, "books": 64} | fact,
-        {"name": "next", "role": "reported", "task": "next-token", "length": 128, "books": 8}
-        | {"prize_bits": 24, "weights_of": "fact"},
-    ]
-    words = ["--gate", write_yaml("gate.yaml", gate), "--corpus", corpus_file("my text.txt")]
+    words = ["--gate", prose_gate("gate.yaml"), "--corpus", corpus_file("my text.txt")]
     exam = cogito_json("exam", "uncompressed", *words, "--arm", "candidate", "--workers", 1)
     own, far = (level["arms"]["candidate"] for level in exam["levels"])
     assert own["accuracy"] > 0.7 > 0.3 > own["twin"]["accuracy"]

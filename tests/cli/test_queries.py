@@ -1,7 +1,11 @@
 import csv
+import gzip
 import json
+import os
+import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,7 +18,7 @@ from cogito.exam.progress import Running, Status
 from cogito.specs.jobs import Progress
 from cogito.specs.results import Point
 from cogito.store.runs import Runs
-from tests.kit import MICRO, PLANTED, cogito, cogito_json, micro_gate
+from tests.kit import FIXTURES, MICRO, PLANTED, cogito, cogito_json, micro_gate
 from tests.made import made_exam, only, store
 
 NAMES = ["=1+1", "[bold]x[/]", "<script>", "\"a\", 'b'", ":smile:"]
@@ -70,6 +74,45 @@ def test_export_and_import_between_databases(exams):
     assert run("show", "--json", "--db", "other.db") == run("show", "--json")
     assert "was imported" in cogito("stretch", "last", "--db", "other.db", status=2).stderr
     assert "that is a database" in cogito("export", "-o", "runs.db", status=2).stderr
+
+
+def test_an_output_is_gzipped_by_its_name_and_replaces_no_link_or_pipe(exams):
+    Path("link.jsonl.gz").symlink_to("all.gz")
+    run("export", "-o", "link.jsonl.gz")
+    assert Path("link.jsonl.gz").is_symlink() and "6 added" in run(
+        "import", "all.gz", "--db", "b.db"
+    )
+    os.mkfifo("pipe.csv.gz")
+    with ThreadPoolExecutor(1) as reader:
+        heard = reader.submit(Path("pipe.csv.gz").read_bytes)
+        run("export", "-o", "pipe.csv.gz")
+    assert gzip.decompress(heard.result()).startswith("\ufeffid,created".encode())
+    assert Path("pipe.csv.gz").is_fifo()
+
+
+def test_every_published_exam_fits_80_columns_and_no_color_leaves_none(monkeypatch):
+    run("import", str(FIXTURES.parents[1] / "docs" / "runs.jsonl.gz"))
+    listed = {exam["gate"]: exam["id"] for exam in json.loads(run("verdicts", "--json"))}
+    commands = [["verdicts"], ["designs"], ["gates"], ["--help"], ["exam", "--help"]]
+    commands += [
+        x for gate, key in listed.items() for x in (["show", key], ["board", "--gate", gate])
+    ]
+    for command in commands:
+        lines = [x for x in run(*command).splitlines() if not x.startswith("Repeat:")]
+        assert max(map(len, lines)) <= 80, command
+    exam = json.loads(run("show", listed["article"], "--json"))
+    assert len(exam["command"]) > 80 and exam["command"] in run("show", exam["id"])
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    colour = re.compile(r"\x1b\[(\d+;)*3\d")
+    assert colour.search(run("verdicts"))
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert not colour.search(run("verdicts") + run("show"))
+
+
+def test_the_version():
+    assert re.fullmatch(r"cogito [\d.]+, with torch \S+\n", run("--version"))
 
 
 def test_commands_that_only_read_create_no_database():

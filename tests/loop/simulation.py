@@ -102,10 +102,11 @@ def script(*changes):
     return propose
 
 
-def night(workers, proposer, start="notes", gate=MICRO, **limits):
+def night(workers, proposer, start="notes", gate=MICRO, corpus=None, **limits):
     """Run a loop, or go on with it. Returns its lab, with what it said."""
     design, said = load_design(start), []
-    loop = opening.find(journal(), design, str(gate), False) or opening.plan(design, str(gate))
+    loop = opening.find(journal(), design, str(gate), False, corpus)
+    loop = loop or opening.plan(design, str(gate), corpus)
     lab = Lab(loop, template(loop, workers, None), journal(), workers, 60, said.append)
     supervisor = Supervisor(lab, proposer)
     supervisor.budget("test", Limits(**{"hours": 0.01} | limits))

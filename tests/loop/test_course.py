@@ -1,5 +1,6 @@
 """The loop's decisions, on made-up scores."""
 
+import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from cogito.exam.board import board
+from cogito.exam.request import make_request
 from cogito.loop import opening, supervisor
 from cogito.loop.brief import brief
 from cogito.loop.search import at_random, builtin
@@ -16,7 +18,8 @@ from cogito.report.page import page
 from cogito.specs.base import InputError
 from cogito.specs.design import load_design
 from cogito.specs.jobs import Failure, TrainJob
-from tests.kit import micro_gate
+from cogito.tasks.ingest import prepare
+from tests.kit import corpus_file, micro_gate, prose_gate
 from tests.loop.simulation import Killed, Pretend, journal, night, outcomes, script
 
 WIDE, FEW_HEADS = {"encoder.reach": 64}, {"writer.heads": 4}
@@ -189,3 +192,18 @@ def test_the_options_of_ict_and_of_a_users_own_design_are_searched():
     )
     with pytest.raises(InputError, match=r"search: .*Did you mean 'heads'"):
         opening.plan(load_design("cells", ["search={writer.haeds: [2]}"]), None)
+
+
+def test_a_loop_on_a_corpus_gives_commands_that_sit_the_same_gate():
+    gate, text = prose_gate("g.yaml"), prepare([corpus_file()], None)
+    workers = Pretend(walled)
+    lab = night(workers, script(WIDE), gate=gate, corpus=text)
+    Path("corpus.txt").unlink()
+    assert {job.task.corpus for job in workers.done} == {text}
+    _, _, design, *words = shlex.split(lab.exam(lab.experiments[1]).request.command)
+    named = dict(zip(words[::2], words[1::2], strict=True))
+    again = make_request(design, named["--gate"], corpus=[named["--corpus"]])
+    assert again.gate.fingerprint == lab.loop.gate_fingerprint and text in again.command
+    assert opening.find(journal(), None, None, False, "0" * 64) is None
+    with pytest.raises(InputError, match="the corpus 000000000000 is not in"):
+        make_request(design, gate, corpus=["0" * 64])

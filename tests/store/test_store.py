@@ -143,13 +143,16 @@ def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monke
     assert (Path("runs-1.db").read_bytes() != before) == writable
 
 
-def test_a_database_and_an_export_of_the_second_format_open_whole():
-    Path("runs.db").write_bytes(gzip.decompress((FIXTURES / "runs-2.db.gz").read_bytes()))
+@pytest.mark.parametrize("version", range(2, SCHEMA_VERSION + 1))
+def test_a_database_and_an_export_of_each_later_format_open_whole(version):
+    Path("runs.db").write_bytes(gzip.decompress((FIXTURES / f"runs-{version}.db.gz").read_bytes()))
     old = runs(create=False)
     exams, [loop] = list(old.exams()), Journal(old).loops()
-    assert exams == [line.exam for line in read_lines(FIXTURES / "export-2.jsonl.gz")]
-    assert len(exams) == 2 and all(judge(exam) == exam.verdict for exam in exams)
-    assert {x.gate_fingerprint for x in old.summaries()} == {exams[0].request.gate.fingerprint}
+    assert exams == [line.exam for line in read_lines(FIXTURES / f"export-{version}.jsonl.gz")]
+    assert len(exams) > 1 and all(judge(exam) == exam.verdict for exam in exams)
+    assert {x.gate_fingerprint for x in old.summaries()} == {
+        exam.request.gate.fingerprint for exam in exams
+    }
     assert Journal(old).experiments(loop)[0].design.fingerprint == loop.start.fingerprint
 
 

@@ -55,7 +55,9 @@ def test_every_design_fits_is_sound_and_trains_all_of_its_parameters(name):
 
 
 @pytest.mark.parametrize("size", list(SIZES)[1:])
-def test_every_notebook_design_fits_every_size(size):
+def test_every_notebook_design_fits_every_size(size, monkeypatch):
+    for name in ("normal_", "kaiming_uniform_", "orthogonal_"):  # which are slow with no memory
+        monkeypatch.setattr(torch.nn.init, name, lambda tensor, *_, **__: tensor)
     size = Size.model_validate(SIZES[size])
     designs = [design for design in map(load_design, SCRATCH) if not design.hf]
     with torch.device("meta"):

@@ -44,6 +44,15 @@ def test_the_oracle_is_right_and_each_key_has_one_fact(task, spare, seed):
     assert ((batch.depths >= 0) & (batch.depths <= 1)).all()
 
 
+@given(st.integers(2, 16), st.integers(0, 60), st.booleans(), st.integers(0, 2**32 - 1))
+def test_mqars_oracle_is_right_and_each_key_has_one_value(pairs, spare, noisy, seed):
+    task = Mqar(pairs=pairs, random_filler=noisy)
+    batch = task.generate(Random(seed), 5, task.shortest + spare)
+    found = np.take_along_axis(task.oracle(batch.books, batch.questions), batch.positions, 2)
+    assert (found == batch.answers).all()
+    assert all(len(set(keys)) == pairs for keys in batch.books[:, 0::2])
+
+
 @pytest.mark.parametrize("name", shipped("gate"))
 def test_every_shipped_level_passes_its_audit(name):
     gate = gate_with_corpus(name)

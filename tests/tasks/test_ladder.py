@@ -67,3 +67,22 @@ def test_the_fingerprint_follows_the_rules_and_not_the_wording():
     assert fingerprint("8K", "8192") == fingerprint("Tell four", "Keep four") == quick
     assert fingerprint("cost_limit: 0.5", "cost_limit: 0.6") != quick
     assert fingerprint("length: 512", "length: 256") != quick
+
+
+def test_a_gate_as_people_save_it_is_the_same_gate():
+    text = shipped("gate")["quick"].read_text()
+    for old, new in (("0.0005", "5e-4"), ("[tiny]", "[Tiny]"), ("32K", "32768"), ("\n", "\r\n")):
+        assert old in text
+        text = text.replace(old, new)
+    Path("mes épreuves").mkdir()
+    Path("mes épreuves/my gate.yml").write_bytes(f"\ufeff# é\r\n{text}".encode())
+    gate = load_gate("mes épreuves/my gate")
+    assert gate.fingerprint == load_gate("quick").fingerprint
+    assert gate.size("30M") == gate.size("30m") and gate.size("30M").parameters == 30_000_000
+
+
+def test_an_option_named_corpus_is_not_taken_for_the_corpus():
+    source = "from cogito.tasks.lookup import Copy\nclass Mine(Copy):\n    corpus: str = 'a.txt'\n"
+    Path("mine.py").write_text(source)
+    with pytest.raises(InputError, match="`corpus` is kept for --corpus"):
+        load_gate(micro_gate("g.yaml", task="mine.py:Mine"))

@@ -42,6 +42,16 @@ def test_a_batch_that_does_not_fit_is_split_with_the_same_result():
     assert (a.free == b.free).all() and a.losses == pytest.approx(b.losses, abs=1e-5)
 
 
+def test_large_notebooks_are_read_a_few_at_a_time_with_the_same_marks(monkeypatch):
+    student, batch, rows = learner().student.eval(), STREAM.batch(0, 7, 48), set()
+    whole = mark(student, student, [batch], CPU.device)
+    monkeypatch.setattr("cogito.trial.marks.CPU_COPIES", 8000)
+    student.reader.register_forward_pre_hook(lambda _, given: rows.add(len(given[0])))
+    parts = mark(student, student, [batch], CPU.device)
+    assert max(rows) < 7 * 4 and (whole.free == parts.free).all()
+    assert whole.losses == pytest.approx(parts.losses, abs=1e-5)
+
+
 def test_weight_decay_and_the_tables_step_size_take_effect():
     def table(**recipe):
         each = learner(**recipe)

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from cogito import Student
@@ -92,6 +94,23 @@ def test_figures_by_hand():
     assert found.by_letter == (1, 1, 0.5, 0.5)
     assert found.by_depth == (1, None, None, None, 0.5)
     assert figures(Marks(free, free, 20 * losses, free, np.zeros((2, 1))), prize_bits=8).bits == 0
+
+
+@given(st.tuples(*[st.integers(1, 9)] * 3), st.floats(0, 1), st.integers(0, 2**32 - 1))
+def test_figures_keep_their_bounds_and_ignore_the_order_of_books(shape, skill, seed):
+    random = np.random.default_rng(seed)
+    right, losses = random.random(shape) < skill, random.exponential(1 - skill, shape)
+    columns = (right, right, losses, right, random.random(shape[:2]))
+    found, order = figures(Marks(*columns), 8), random.permutation(shape[0])
+    assert found.exact <= found.accuracy == pytest.approx(right.mean())
+    assert np.mean(found.by_letter) == pytest.approx(found.accuracy)
+    for name, most in (("accuracy", 1), ("exact", 1), ("bits", 8)):
+        low, high = getattr(found.intervals, name)
+        assert 0 <= low <= getattr(found, name) <= high <= most
+    shuffled = figures(Marks(*(x[order] for x in columns)), 8)
+    assert shuffled.intervals.accuracy == pytest.approx(found.intervals.accuracy)
+    worse = figures(Marks(right & (losses < 0.5), right, 2 * losses, *columns[3:]), 8)
+    assert worse.accuracy <= found.accuracy and worse.bits <= found.bits
 
 
 @pytest.mark.parametrize(("books", "truth"), [(16, 0.97), (64, 0.5), (256, 0.99)])
