@@ -1,15 +1,20 @@
 """What the tests share: commands, files and jobs."""
 
+import io
 import json
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
+import pytest
 import torch
 import yaml
 
+from cogito.cli.main import main
 from cogito.specs.code import Code
 from cogito.specs.design import load_design
 from cogito.specs.jobs import TrainJob
@@ -24,10 +29,27 @@ CPU = Desk(torch.device("cpu"))
 COMMAND = [sys.executable, "-m", "cogito"]
 
 
-def cogito(*arguments, status=0):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=240, check=False
-    )
+def _here(words):
+    out, errors = io.StringIO(), io.StringIO()
+    with (
+        patch.object(sys, "argv", ["cogito", *words]),
+        patch("signal.signal"),
+        redirect_stdout(out),
+        redirect_stderr(errors),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    return subprocess.CompletedProcess(words, ending.value.code, out.getvalue(), errors.getvalue())
+
+
+def cogito(*arguments, status=0, here=False):
+    """A command that may train is a process of its own. The rest run here, a second sooner."""
+    words = list(map(str, arguments))
+    if here or words[0] not in ("exam", "stretch", "loop", "submit") or "--no-wait" in words:
+        done = _here(words)
+    else:
+        pipes = {"capture_output": True, "text": True}
+        done = subprocess.run([*COMMAND, *words], timeout=240, check=False, **pipes)
     assert done.returncode == status, done.stderr + done.stdout
     assert "Traceback" not in done.stderr
     return done

@@ -207,6 +207,6 @@ def test_bad_input_exits_2_and_writes_nothing(arguments, message):
     micro_gate("prize.yaml", options={"letters": 2})
     planted_file("Troubled", truble="dies")
     before = sorted(Path().iterdir())
-    done = cogito("exam", *arguments, "--workers", 1, status=2)
+    done = cogito("exam", *arguments, "--workers", 1, status=2, here=True)
     assert message in done.stderr and done.stdout == ""
     assert sorted(Path().iterdir()) == before

@@ -65,6 +65,7 @@ def test_a_hub_that_cannot_be_reached_is_bad_input(settings, monkeypatch):
 def test_a_killed_trial_goes_on_from_its_checkpoint():
     design = write_yaml("d.yaml", {"name": "d", "student": f"{PLANTED}:Interrupted"})
     words = ["exam", design, "--gate", micro_gate("g.yaml", 1, steps=6), "--arm", "candidate"]
+    words += ["--workers", "1"]
     with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE) as process:
         while process.poll() is None and not list(Path().glob("runs/*.checkpoint")):
             time.sleep(0.05)

@@ -9,11 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from cogito.cli.console import console
 from cogito.cli.live import _board
-from cogito.cli.main import app
 from cogito.exam.progress import Running, Status
 from cogito.specs.jobs import Progress
 from cogito.specs.results import Point
@@ -25,9 +23,7 @@ NAMES = ["=1+1", "[bold]x[/]", "<script>", "\"a\", 'b'", ":smile:"]
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+    return cogito(*arguments).stdout
 
 
 @pytest.fixture
@@ -72,7 +68,9 @@ def test_export_and_import_between_databases(exams):
     assert "6 added" in run("import", "all.jsonl", "--db", "other.db")
     assert "0 added" in run("import", "all.jsonl", "--db", "other.db")
     assert run("show", "--json", "--db", "other.db") == run("show", "--json")
-    assert "was imported" in cogito("stretch", "last", "--db", "other.db", status=2).stderr
+    assert (
+        "was imported" in cogito("stretch", "last", "--db", "other.db", status=2, here=True).stderr
+    )
     assert "that is a database" in cogito("export", "-o", "runs.db", status=2).stderr
 
 

@@ -201,7 +201,7 @@ def test_a_static_students_step_never_touches_the_host(name):
         build(job.design, TINY.shape(job.vocabulary)).to(desk.device),
         Stream(job.task, "training", 0),
     )
-    batch = stream.batch(0, 2, job.length * (1 if model.trace else 2))
+    batch = stream.batch(0, 2, 12 if model.trace else 2 * job.length)
     notes = {key: rows(value, desk.device) for key, value in batch.annotations.items()}
     paper = Paper.of(batch, desk.device, model.trace)._replace(annotations=notes)
     with OnDevice():
