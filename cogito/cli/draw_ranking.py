@@ -31,8 +31,8 @@ def comparison(found: Comparison) -> Iterator[RenderableType]:
             f"{level.name} {level.sizes[0]}" if several else level.name,
             str(len(level.seeds)),
             *(f"{100 * accuracy:.1f}" for accuracy in level.accuracies),
-            f"{100 * level.difference:+.1f}",
-            " to ".join(f"{100 * end:+.1f}" for end in level.interval),
+            f"{100 * level.difference:+z.1f}",
+            " to ".join(f"{100 * end:+z.1f}" for end in level.interval),
             {"first": "A", "second": "B"}.get(level.ahead, ""),
         )
     yield grid

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Literal
@@ -67,7 +68,8 @@ class Llm(Adviser):
             self._connect()
         except (UserError, ValueError, ImportError) as error:
             mend = "Give PROVIDER:MODEL with its key in the environment, or add --base-url."
-            raise InputError(redact(f"--model {model}: {error}. {mend}")) from None
+            cause = re.split(r"\.\s| or pass it", str(error))[0]  # the rest is for programmers
+            raise InputError(redact(f"--model {model}: {cause}. {mend}")) from None
 
     def _connect(self) -> Model:
         if self.address:

@@ -14,7 +14,7 @@ def contrasts(seed: SeedReport) -> Iterator[tuple[str, Contrast]]:
 
 
 def added_loss(found: Contrast) -> str:
-    return f"{found.added_loss:+.2f}±{found.added_loss_margin:.2f}"
+    return f"{found.added_loss:+z.2f}±{found.added_loss_margin:.2f}"
 
 
 def describe_probes(level: LevelReport, seed: SeedReport) -> Iterator[tuple[str, str]]:

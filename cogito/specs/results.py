@@ -162,7 +162,7 @@ class Gap(Spec):
         return self.mean > max(self.margin, LEAST_LEAD)
 
     def __str__(self) -> str:
-        return f"{100 * self.mean:+.1f} ± {100 * self.margin:.1f} points"
+        return f"{100 * self.mean:+z.1f} ± {100 * self.margin:.1f} points"
 
 
 class Cost(Spec):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain
 
-from benchmarks import commands, mechanisms
+from benchmarks import exams, loops, mechanisms, queries
 from benchmarks.students import Case, Machine, decoding, offline_designs
 from benchmarks.timing import Row
 from cogito.cli.console import emit, say, table
@@ -29,6 +29,8 @@ GROUPS = (
     "ledger",
     "corpus",
     "command",
+    "query",
+    "loop",
     "mqar",
     "quick",
 )
@@ -59,10 +61,12 @@ def groups(
             mechanisms.reads(machine),
         ),
         "ledger": lambda: chain(mechanisms.scans(machine), mechanisms.grafts(machine, backbone)),
-        "corpus": commands.corpora,
-        "command": commands.queries,
-        "mqar": lambda: [commands.mqar(device, peer)],
-        "quick": lambda: [commands.quick(device)],
+        "corpus": exams.corpora,
+        "command": exams.commands,
+        "query": queries.queries,
+        "loop": loops.loops,
+        "mqar": lambda: [exams.mqar(device, peer)],
+        "quick": lambda: [exams.quick(device)],
     }
 
 

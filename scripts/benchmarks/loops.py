@@ -1,0 +1,50 @@
+"""What a loop costs beside its training, early in a night and after many."""
+
+from collections.abc import Iterator
+from functools import partial
+from random import Random
+
+from benchmarks.commands import cogito, once, one_step_design, scratch
+from benchmarks.timing import Row, race
+from cogito.loop import opening
+from cogito.loop.search import builtin
+from cogito.specs.variation import vary
+from cogito.store.journal import Journal
+from cogito.store.runs import Runs
+
+EXAMS = 4
+# Options that every notebook design with cells has, and values for them.
+CHOICES = {"writer.heads": (2, 4, 8), "encoder.layers": (1, 2, 3), "window_scale": (1, 2)}
+
+
+def loops() -> Iterator[Row]:
+    with scratch() as database:
+        start = ("loop", "--from", one_step_design(database), "--db", database)
+        once(*start, "--max-exams", 1)  # which trains the controls
+        yield Row("command", "loop", f"{EXAMS} one-step exams", once(*start, "--max-exams", EXAMS))
+        journal = Journal(Runs(database))
+        for count in (100, 1000):
+            _fill(journal, count)
+            case = f"{count:,} experiments"
+            for name in ("status", "brief"):
+                yield Row("command", name, case, race(partial(cogito, name, "--db", database))[0])
+            situation = opening.situation(journal, "", False)
+            searching = situation.best.model_copy(update={"provisional": None})  # with no remedy
+            situation = situation.model_copy(update={"best": searching})
+            yield Row("propose", "builtin", case, race(partial(builtin, situation))[0])
+
+
+def _fill(journal: Journal, count: int) -> None:
+    """With copies of the first experiment, each of another design."""
+    first, *_ = known = journal.experiments(journal.loops()[0])
+    for number in range(len(known) + 1, count + 1):
+        change = {key: Random(f"{key}{number}").choice(values) for key, values in CHOICES.items()}
+        fields = {"design": vary(first.design, change | {"step_scale": 1 + number / 10**4})}
+        own = {
+            "number": number,
+            "parent": 1,
+            "change": change,
+            "reign": None,
+            "outcome": "no better",
+        }
+        journal.save(first.model_copy(update=fields | own))
