@@ -1,6 +1,7 @@
 """The `cogito` command: its subcommands, and the exit status of each kind of ending."""
 
 import gc
+import io
 import signal
 import sys
 from typing import Annotated
@@ -66,6 +67,8 @@ def _stop(number: int, frame: object) -> None:
 
 def main() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whose locale may have no ± or bars
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:

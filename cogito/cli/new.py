@@ -32,6 +32,7 @@ def new(
     from cogito.cli.console import emit
     from cogito.specs.base import InputError
     from cogito.specs.catalog import shipped
+    from cogito.specs.whole import write_texts
 
     if not re.fullmatch(r"[^\W\d_][\w-]{0,99}", name):
         raise InputError(
@@ -50,11 +51,7 @@ def new(
     for path in texts:
         if path.exists():
             raise InputError(f"{path} exists, and was left as it is. Choose another name.")
-    try:
-        for path, text in texts.items():
-            path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}. Use another folder.") from None
+    write_texts(texts)
     told = f"Wrote {design} and {source}. Edit them, then:"
     told += f"\n  cogito check {name}\n  cogito exam {name}"
     emit({"design": design, "source": source}, json, told)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
-from cogito.specs.base import InputError
+from cogito.specs.base import Breakdown, InputError
 from cogito.specs.whole import whole_file
 
 
@@ -36,4 +36,5 @@ def writing(path: Path | None, database: Path) -> Iterator[IO[str]]:
             # Spreadsheets need the byte-order mark to know that a CSV file is UTF-8.
             yield cast(IO[str], codecs.getwriter("utf-8-sig" if is_csv(path) else "utf-8")(sink))
     except OSError as error:
-        raise InputError(f"-o {path}: {error.strerror}. Choose another place.") from None
+        kind = InputError if isinstance(error, FileNotFoundError | IsADirectoryError) else Breakdown
+        raise kind(f"-o {path}: {error.strerror}. Choose another place.") from None

@@ -5,6 +5,7 @@ of one of them, or with nothing. A job that several want runs once, and one that
 """
 
 from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -58,6 +59,11 @@ class Dispatcher:
 
     def add(self, activity: Activity[Any]) -> None:
         self._resume(activity, None)
+
+    def close(self) -> None:
+        """End the unfinished activities now. As Python shuts down, they could not unwind."""
+        for activity in self.wants:
+            activity.close()
 
     @property
     def spare(self) -> int:
@@ -119,11 +125,11 @@ class Dispatcher:
 def run(
     workers: Workers, activity: Activity[T], watch: Callable[[Dispatcher], None] = lambda _: None
 ) -> T:
-    dispatcher = Dispatcher(workers)
-    dispatcher.add(activity)
-    while dispatcher.wants:
-        dispatcher.tick()
-        watch(dispatcher)
+    with closing(Dispatcher(workers)) as dispatcher:
+        dispatcher.add(activity)
+        while dispatcher.wants:
+            dispatcher.tick()
+            watch(dispatcher)
     watch(dispatcher)
     return dispatcher.ended[activity]
 

@@ -1,5 +1,6 @@
 """What runs on a Dask worker. Each job goes to a process of its own, as it does on one machine."""
 
+import logging
 import pickle
 import tempfile
 import threading
@@ -60,8 +61,14 @@ def check_in(ticket: str, wanted: bool) -> list[Progress | Printed]:
     return [lease.news.pop(0) for _ in range(len(lease.news))]
 
 
+def _worth_logging(record: logging.LogRecord) -> bool:
+    """Dask logs each check-in, and there are four a second."""
+    return record.args != (check_in.__name__,)
+
+
 @cache
 def _pool() -> Pool:
+    logging.getLogger("distributed.worker").addFilter(_worth_logging)
     return Pool(1, echo=_printed.append)
 
 

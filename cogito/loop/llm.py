@@ -23,6 +23,7 @@ from cogito.loop.submission import proposal
 from cogito.specs.base import InputError, fingerprint
 from cogito.specs.document import Document
 from cogito.specs.loop import Proposal
+from cogito.specs.whole import write_texts
 
 # For a server named by its address. A hosted provider's key is never sent to one.
 SERVER_KEY = "COGITO_LLM_API_KEY"
@@ -120,8 +121,7 @@ class Llm(Adviser):
         changes = {change.option: change.value for change in reply.changes}
         if python := getattr(reply, "python", None):
             file = self.folder / f"proposed_{fingerprint(python.source)}.py"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(python.source, encoding="utf-8")
+            write_texts({file: python.source})
             data |= {python.kind: f"{file}:{python.class_name}", "options": changes}
         else:
             data["changes"] = changes

@@ -65,6 +65,7 @@ class Supervisor:
         try:
             ending = self._work()
         finally:
+            self.dispatcher.close()
             self._beat(*ending)
 
     def _work(self) -> tuple[State, str]:

@@ -10,6 +10,7 @@ from sqlmodel import col, select
 from cogito.specs.base import InputError
 from cogito.specs.loop import Experiment, Loop, Proposal
 from cogito.specs.variation import as_yaml, difference
+from cogito.specs.whole import write_texts
 from cogito.store.place import StoreError
 from cogito.store.runs import Runs, now
 from cogito.store.tables import ExperimentRow, LoopRow
@@ -119,11 +120,6 @@ class Journal:
         path, design = self.design_file(experiment), experiment.design
         code, beside = design.mixer or design.student, path.with_name(f"design_{path.stem}.py")
         alone = code.source is not None and not code.imported
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if alone:
-                beside.write_text(code.source or "", encoding="utf-8")
-            path.write_text(as_yaml(design, beside.name if alone else None), encoding="utf-8")
-        except OSError as error:
-            raise StoreError(f"{path}: cannot save the design: {error.strerror}.") from None
+        texts = {path: as_yaml(design, beside.name if alone else None)}
+        write_texts(texts | ({beside: code.source or ""} if alone else {}))
         return path

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-import numpy as np
 import torch
 
 from cogito.specs.gate import AUDIT, Level
@@ -96,5 +95,6 @@ def _extrapolate(student: Student, level: Level, desk: Desk) -> tuple[float, flo
     short, long = (_forward(student, stream, n * unit, desk) for n in (1, 2))
     times = level.length / unit
     square = max(0, (long.operations - 2 * short.operations) / 2)
-    operations = np.polyval([square, short.operations - square, 0], times)
-    return float(operations), short.peak_bytes + (long.peak_bytes - short.peak_bytes) * (times - 1)
+    slope = long.operations - short.operations - 3 * square
+    operations = short.operations + slope * (times - 1) + square * (times**2 - 1)
+    return operations, short.peak_bytes + (long.peak_bytes - short.peak_bytes) * (times - 1)

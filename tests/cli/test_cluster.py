@@ -83,6 +83,8 @@ def test_a_corpus_travels_to_workers_that_share_no_cache(client, monkeypatch):
     exam = cogito_json("exam", "cells", *words, "--cluster", client.scheduler.address)
     assert exam["levels"][0]["arms"]["candidate"]["twin"]
     [own] = Path("cache").rglob("*.safetensors")
+    logs = [line for lines in client.get_worker_logs().values() for _, line in lines]
+    assert sum("check_in" in line for line in logs) < 10
     assert (theirs / own.name).read_bytes() == own.read_bytes()
 
 

@@ -16,7 +16,7 @@ from cogito.exam.progress import Running, Status
 from cogito.specs.jobs import Progress
 from cogito.specs.results import Point
 from cogito.store.runs import Runs
-from tests.kit import FIXTURES, MICRO, PLANTED, cogito, cogito_json, micro_gate
+from tests.kit import COMMAND, FIXTURES, MICRO, PLANTED, cogito, cogito_json, micro_gate
 from tests.made import made_exam, only, store
 
 NAMES = ["=1+1", "[bold]x[/]", "<script>", "\"a\", 'b'", ":smile:"]
@@ -107,6 +107,12 @@ def test_every_published_exam_fits_80_columns_and_no_color_leaves_none(monkeypat
     assert colour.search(run("verdicts"))
     monkeypatch.setenv("NO_COLOR", "1")
     assert not colour.search(run("verdicts") + run("show"))
+
+
+def test_a_locale_with_no_symbols_loses_nothing(exams):
+    plain = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*COMMAND, "show"], env=plain, capture_output=True, check=True)
+    assert "99.0±2.0" in done.stdout.decode()
 
 
 def test_the_version():

@@ -17,7 +17,7 @@ from cogito.loop.proposers import choose
 from cogito.specs.base import InputError
 from cogito.specs.design import load_design
 from cogito.specs.loop import Limits
-from tests.kit import MICRO, PLANTED, alive
+from tests.kit import MICRO, PLANTED, alive, cogito
 from tests.loop.simulation import journal
 
 KEY = "sk-planted-0123456789"
@@ -140,6 +140,11 @@ def test_a_model_may_write_python_only_when_that_is_allowed(situation, server):
     assert server.llm(situation).design.mixer is None and not Path("code").exists()
     allowed = server.llm(situation.model_copy(update={"allow_code": True}))
     assert allowed.design.mixer.source == python["source"]
+
+
+def test_an_idea_file_as_people_save_it_reaches_the_brief(situation):
+    Path("mon idée.md").write_bytes("\ufeffRéach\r\nfurther.\r\n".encode())
+    assert "idea\n\nRéach\nfurther.\n" in cogito("brief", "--idea", "mon idée.md").stdout
 
 
 def agent(code, timeout=30):

@@ -3,6 +3,7 @@
 import shlex
 import sqlite3
 from contextlib import closing
+from inspect import getgeneratorstate
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from cogito.exam.board import board
 from cogito.exam.request import make_request
 from cogito.loop import opening, supervisor
 from cogito.loop.brief import brief
+from cogito.loop.course import Course
 from cogito.loop.search import at_random, builtin
 from cogito.report.document import report
 from cogito.report.morning import morning
@@ -207,3 +209,11 @@ def test_a_loop_on_a_corpus_gives_commands_that_sit_the_same_gate():
     assert opening.find(journal(), None, None, False, "0" * 64) is None
     with pytest.raises(InputError, match="the corpus 000000000000 is not in"):
         make_request(design, gate, corpus=["0" * 64])
+
+
+def test_a_loop_that_ends_leaves_no_experiment_suspended(gate, monkeypatch):
+    begun, activity = [], Course.activity
+    monkeypatch.setattr(Course, "activity", lambda self: begun.append(activity(self)) or begun[-1])
+    with pytest.raises(Killed):
+        night(Pretend(walled, lives=2), builtin, gate=gate)
+    assert [getgeneratorstate(x) for x in begun] == ["GEN_CLOSED"]

@@ -17,7 +17,7 @@ from cogito.specs.results import Trial
 from cogito.store.place import StoreError
 from cogito.store.prune import prune
 from cogito.store.runs import Runs, now
-from tests.kit import FIXTURES, MICRO
+from tests.kit import FIXTURES, MICRO, cogito
 from tests.made import made_exam, store
 
 
@@ -58,6 +58,16 @@ def test_a_full_disk_is_named_and_harms_nothing():
         with pytest.raises(StoreError, match=r"cannot save weights.*cogito prune"):
             runs().weights.put(bytes(size + 1))
     assert list(runs().exams()) == [exam] and not list(Path("runs").iterdir())
+
+
+def test_a_full_disk_leaves_no_half_of_a_file():
+    store(runs(), made_exam())
+    Path("all.jsonl").write_text("an earlier export")
+    with disk_that_holds(500):
+        said = [cogito(*x, status=1).stderr for x in (["new", "a"], ["export", "-o", "all.jsonl"])]
+    assert "a.py: cannot write it" in said[0] and "all.jsonl" in said[1]
+    assert {path.name for path in Path().iterdir()} == {"runs.db", "all.jsonl"}
+    assert Path("all.jsonl").read_text() == "an earlier export"
 
 
 def test_a_folder_that_cannot_be_written_is_named():
