@@ -8,6 +8,7 @@ from benchmarks.commands import cogito, once, one_step_design, scratch
 from benchmarks.timing import Row, race
 from cogito.loop import opening
 from cogito.loop.search import builtin
+from cogito.loop.situation import Seen, Situation
 from cogito.specs.variation import vary
 from cogito.store.journal import Journal
 from cogito.store.runs import Runs
@@ -28,10 +29,19 @@ def loops() -> Iterator[Row]:
             case = f"{count:,} experiments"
             for name in ("status", "brief"):
                 yield Row("command", name, case, race(partial(cogito, name, "--db", database))[0])
-            situation = opening.situation(journal, "", False)
-            searching = situation.best.model_copy(update={"provisional": None})  # with no remedy
-            situation = situation.model_copy(update={"best": searching})
-            yield Row("propose", "builtin", case, race(partial(builtin, situation))[0])
+            searching = partial(builtin, _undiagnosed(opening.situation(journal, "", False)))
+            yield Row("propose", "builtin", case, race(searching)[0])
+
+
+def _undiagnosed(situation: Situation) -> Situation:
+    """With no remedy to try, `builtin` has to search."""
+
+    def bare(seen: Seen) -> Seen:
+        found = seen.provisional and seen.provisional.model_copy(update={"diagnosis": ()})
+        return seen.model_copy(update={"provisional": found})
+
+    history = tuple(map(bare, situation.history))
+    return situation.model_copy(update={"history": history, "best": bare(situation.best)})
 
 
 def _fill(journal: Journal, count: int) -> None:
