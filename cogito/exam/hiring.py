@@ -27,10 +27,12 @@ def find_hardware(
 ) -> Hardware:
     """`alone` says that the workers will run no other exam beside this one."""
     [hardware] = run(workers, require([SurveyJob(device=device)]))
+    largest = max(size.parameters for size in request.sizes)
+    hardware = hardware.suited(largest, pretrained=bool(request.design.backbone))
     trained = [level for level in map(request.gate.level, request.levels) if not level.weights_of]
     tokens = max(level.recipe.rows(level.length) * level.length for level in trained)
     branches = len({level.name for level in trained} - {level.start_from for level in trained})
     at_once = branches * len(request.arms) * len(request.seeds) * len(request.sizes)
-    small = tokens * request.sizes[-1].parameters <= SMALL_TRIAL
+    small = tokens * largest <= SMALL_TRIAL
     workers.use(hardware, small, at_once if alone else None)
     return hardware

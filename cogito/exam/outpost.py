@@ -86,7 +86,7 @@ def perform(ticket: str, expected: str, packed: bytes) -> Any:
         pool = _pool()
         if wanted := parcel.hardware:
             found = _survey(wanted.devices[0].partition(":")[0])
-            if isinstance(found, Failure) or found.precision != wanted.precision:
+            if isinstance(found, Failure) or wanted.precision not in ("float32", found.precision):
                 return Refusal(f"it cannot run {wanted.precision} on {wanted.devices[0]}")
             pool.use(found, small=False, at_once=None)
         if parcel.corpus:

@@ -16,6 +16,8 @@ Interval = tuple[float, float]
 ACCIDENTS: tuple[Outcome, ...] = ("crashed", "timed out", "out of memory", "worker lost")
 # A smaller lead is put down to where training happened to stop.
 LEAST_LEAD = 0.02
+# With fewer parameters, a CPU loses on bf16's casts and attention what it gains on its products.
+LEAST_FOR_BF16 = 2 * 10**6
 
 
 class Hardware(Spec):
@@ -23,6 +25,11 @@ class Hardware(Spec):
     name: str
     precision: Literal["float32", "bfloat16"]
     torch: str
+
+    def suited(self, parameters: int, pretrained: bool = False) -> "Hardware":
+        """With the precision that is quickest for students of this budget."""
+        small = "cpu" in self.devices and parameters < LEAST_FOR_BF16 and not pretrained
+        return self.model_copy(update={"precision": "float32"}) if small else self
 
 
 class Audit(Spec):

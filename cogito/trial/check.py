@@ -22,8 +22,7 @@ def check(job: CheckJob, desk: Desk) -> Check:
     stream, costs = Stream(job.task, AUDIT, job.seed), {}
     for length in (max(n, stream.task.shortest) for n in job.cost_lengths):
         desk.report(Progress(phase="measuring"))
-        with desk.autocast(job.precision):
-            costs[length] = cost(student, student, stream, length, desk.device)
+        costs[length] = cost(student, student, stream, length, desk.device)
     built = wiring(student, fitted.shape, stream, max(costs), desk.device)
     signed = signature(
         student, Paper.of(stream.batch(0, 2, min(costs)), desk.device, student.trace)

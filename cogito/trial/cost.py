@@ -30,7 +30,11 @@ class _Measured(NamedTuple):
 def cost(
     writer: Student, reader: Student, stream: Stream, length: int, device: torch.device
 ) -> Cost:
-    """The whole cost at `length`, and the cost of each token added on the way from a part of it."""
+    """The whole cost at `length`, and the cost of each token added on the way from a part of it.
+
+    It is counted in float32. Mixed precision halves some notebooks and not others, by the last
+    operation that made them, so a verdict would depend on the machine.
+    """
 
     def measure(tokens: int) -> _Measured:
         book, asked = book_and_question(reader, stream, tokens, device)

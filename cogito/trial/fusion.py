@@ -1,6 +1,5 @@
 """Compile a student's blocks, where the training is long enough to repay it."""
 
-import math
 import os
 import shutil
 from collections.abc import Callable
@@ -12,10 +11,9 @@ from torch import nn
 from cogito.specs.jobs import TrainJob
 from cogito.students.layers import Block
 
-# The least work that repays compiling, as steps x tokens x parameters. In float32 on a CPU the
-# compiled blocks are slower than the library's kernels.
-WORTH_IT = {("cpu", "float32"): math.inf, ("cpu", "bfloat16"): 2e12}
-ON_A_GPU = 5e13
+# The least work that repays compiling on a GPU, as steps x tokens x parameters. On a CPU the
+# compiled blocks are slower than the library's kernels, in float32 and in bf16.
+WORTH_IT = 5e13
 # A block is compiled again for each way that it is called, such as with a cache and without.
 VARIANTS = 32
 
@@ -23,7 +21,7 @@ VARIANTS = 32
 def repays(job: TrainJob, device: torch.device) -> bool:
     tokens = job.recipe.rows(job.length) * job.length
     work = job.recipe.steps * tokens * job.size.parameters
-    return work >= WORTH_IT.get((device.type, job.precision), ON_A_GPU)
+    return device.type == "cuda" and work >= WORTH_IT
 
 
 def fuse(student: nn.Module) -> None:

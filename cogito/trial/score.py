@@ -37,8 +37,9 @@ def score(job: ScoreJob, desk: Desk) -> Score:
     task, began = stream.task, time.monotonic()
     with desk.autocast(job.precision):
         marks = mark(writer, reader, books(), desk.device, task.running, probing=True)
-        seconds, lacking = time.monotonic() - began, {}
-        measured = None if marks.diverged else cost(writer, reader, stream, job.length, desk.device)
+    seconds, lacking = time.monotonic() - began, {}
+    measured = None if marks.diverged else cost(writer, reader, stream, job.length, desk.device)
+    with desk.autocast(job.precision):
         if measured and twinned:
             lacking["twin"] = mark(writer, reader, books(twins=True), desk.device)
         if measured and writer.ablate() and reader.ablate():

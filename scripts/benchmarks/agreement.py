@@ -41,7 +41,7 @@ def _results(case: Case, precision: str, fused: bool) -> dict[str, Tensor]:
 def compare(machine: Machine, design: str, fused: bool = False) -> dict[str, float | bool]:
     expected, found = _results(Case(Machine("cpu"), design), "float32", False), {}
     passed = True
-    for precision in dict.fromkeys(("float32", machine.precision)):
+    for precision in dict.fromkeys(("float32", machine.hardware.precision)):
         for name, result in _results(Case(machine, design), precision, fused).items():
             cosine = torch.cosine_similarity(result, expected[name], dim=0).item()
             found[f"{name}, {precision}"] = cosine

@@ -29,6 +29,8 @@ def _timed(row: Row, passed: bool) -> dict[str, Any]:
 
 
 def checks(part: str, machine: Machine) -> Iterator[Check]:
+    eager = machine.hardware.precision
+
     def exam(words: str, wanted: Callable[[float, Any], bool]) -> dict[str, Any]:
         with commands.scratch() as database:
             seconds, found = commands.sit(database, f"{words} --device {machine.desk.device}")
@@ -44,11 +46,11 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
         return _timed(row, row.seconds <= 0.02 and float(row.note.split()[0]) <= 500)
 
     def step(size: str, rows: int, length: int) -> dict[str, Any]:
-        row = Case(machine, "cells", size).step(rows, length, size != "tiny", machine.precision)
+        row = Case(machine, "cells", size).step(rows, length, size != "tiny", eager)
         return _timed(row, (row.ratio or 0) >= 2)
 
     def attention() -> dict[str, Any]:
-        row = Case(machine, "full-attention", "30m").step(16, 2048, True, machine.precision)
+        row = Case(machine, "full-attention", "30m").step(16, 2048, True, eager)
         return _timed(row, (row.rate_share or 0) >= 0.4)
 
     def lookup(seconds: float, found: Any) -> bool:

@@ -19,12 +19,12 @@ SCORING |= {"state": ((32, 32), (64, 128)), "ledger": ((4, 28), (8, 104))}
 LONG = (2**12, 2**15)
 # For a student that is quadratic in the length, or holds all of it at once.
 SHORTER = (2**9, 2**12)
-FUSED = ("cells",)
+LARGER = ("cells", "full-attention")
 GROUPS = (
     "step",
-    "compiled",
     "scoring",
     "long",
+    "larger",
     "token",
     "ledger",
     "corpus",
@@ -46,16 +46,18 @@ def groups(
             windowed = load_design(case.design).student.name == "NotebookStudent"
             yield from map(case.long_book, LONG if windowed else SHORTER)
 
+    def larger() -> Iterator[Row]:
+        for name in (name for name in LARGER if name in designs):
+            case = Case(machine, name, "5m")
+            yield from (case.step(4, 512), case.scoring(8, 512), case.long_book(2**12))
+            if name == "cells":
+                yield from (case.step(4, 512, fused=True), Case(machine, name, "30m").step(4, 512))
+
     return {
         "step": lambda: (c.step(*shape) for c in cases for shape in STEPS[c.gate.name]),
-        "compiled": lambda: (
-            case.step(*shape, fused=True)
-            for case in cases
-            if case.design in FUSED
-            for shape in STEPS[case.gate.name]
-        ),
         "scoring": lambda: (c.scoring(*shape) for c in cases for shape in SCORING[c.gate.name]),
         "long": long,
+        "larger": larger,
         "token": lambda: chain(
             *(decoding(machine, *x) for x in ((1, 128), (32, 128), (32, 2048))),
             mechanisms.reads(machine),
@@ -86,7 +88,9 @@ def main() -> None:
             say(f"{row.group}, {row.subject}, {row.case}: {row.seconds:.3g} s {row.note}")
             rows.append(row)
     hardware = machine.hardware
-    title = f"{hardware.name}, {hardware.precision}: {machine.rate / 1e9:.0f} GFLOP/s for a worker"
+    rates = {name: machine.rate(name) for name in ("float32", hardware.precision)}
+    told = ", ".join(f"{rate / 1e9:.0f} in {name}" for name, rate in rates.items())
+    title = f"{hardware.name}. GFLOP/s for a worker: {told}"
     headings = ("what", "of", "input", ">ms", ">sooner", "than", ">of rate", "note")
     grid = table(*headings, title=title)
     for row in rows:
@@ -96,7 +100,7 @@ def main() -> None:
             row.group, row.subject, row.case, f"{1000 * row.seconds:,.1f}", *ratio, share, row.note
         )
     found = [asdict(row) | {"ratio": row.ratio} for row in rows]
-    emit({"hardware": hardware, "matrix_rate": machine.rate, "rows": found}, asked.json, grid)
+    emit({"hardware": hardware, "matrix_rates": rates, "rows": found}, asked.json, grid)
 
 
 if __name__ == "__main__":

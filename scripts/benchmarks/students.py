@@ -15,6 +15,7 @@ from cogito.specs.catalog import shipped
 from cogito.specs.design import load_design
 from cogito.specs.gate import Gate
 from cogito.specs.jobs import SurveyJob
+from cogito.specs.size import Shape, Size
 from cogito.students import notebook, windows
 from cogito.students.contract import Student
 from cogito.tasks.ladder import load_gate
@@ -52,14 +53,15 @@ class Machine:
         torch.set_num_threads(1)
         self.hardware = survey(SurveyJob(device=device), Desk(torch.device("cpu")))
         self.desk = Desk(torch.device(self.hardware.devices[0]))
-        self.precision = self.hardware.precision
+        self._rates: dict[str, float] = {}
 
-    @cached_property
-    def rate(self) -> float:
+    def rate(self, precision: str) -> float:
         """Operations a second in a large matrix product, on one core or one card."""
-        side = 1024 if self.desk.device.type == "cpu" else 8192
-        x = torch.randn(side, side, device=self.desk.device, dtype=getattr(torch, self.precision))
-        return 2 * side**3 / race(lambda: x @ x, wait=self.desk.wait)[0]
+        if precision not in self._rates:
+            side = 1024 if self.desk.device.type == "cpu" else 8192
+            x = torch.randn(side, side, device=self.desk.device, dtype=getattr(torch, precision))
+            self._rates[precision] = 2 * side**3 / race(lambda: x @ x, wait=self.desk.wait)[0]
+        return self._rates[precision]
 
     def race(self, *works: Any, warm: int = 1, least: int = 2) -> list[float]:
         """The first work is cogito's, and the rest are plain."""
@@ -85,9 +87,16 @@ class Case:
         return Stream(self.gate.level(LEVELS[self.gate.name]).task, "bench", 0)
 
     @cached_property
-    def shape(self) -> Any:
-        size = self.gate.size(self.size or self.gate.sizes[0].name)
-        return fit(load_design(self.design), size, self.stream.task.vocabulary).shape
+    def budget(self) -> Size:
+        return self.gate.size(self.size or self.gate.sizes[0].name)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return fit(load_design(self.design), self.budget, self.stream.task.vocabulary).shape
+
+    @cached_property
+    def precision(self) -> str:
+        return self.machine.hardware.suited(self.budget.parameters).precision
 
     def student(self) -> Student:
         return build(load_design(self.design), self.shape).to(self.machine.desk.device)
@@ -97,12 +106,12 @@ class Case:
         return Learner(self.student(), self.stream, recipe, precision, self.machine.desk)
 
     def label(self, rows: int, length: int) -> str:
-        return f"{self.size or self.gate.sizes[0].name}, {rows} x {length_label(length)}"
+        return f"{self.budget.name}, {rows} x {length_label(length)}"
 
     def step(self, rows: int, length: int, fused: bool = False, eager: str = "float32") -> Row:
         """`eager` is the baseline's precision."""
         machine, batch = self.machine, self.stream.batch(0, rows, length)
-        fast = self.learner(machine.precision)
+        fast = self.learner(self.precision)
         slow = plain.PlainLearner(self.learner(eager), self.gate.levels[0].recipe, SCALE)
         with Meter() as meter:
             fast.backward(fast.paper(batch))
@@ -116,12 +125,12 @@ class Case:
             least=7,
         )
         group = "compiled step" if fused else "step"
-        share = meter.operations / ours / machine.rate
+        share = meter.operations / ours / machine.rate(self.precision)
         against = "plain" if eager == "float32" else f"eager {eager}"
         return Row(group, self.design, self.label(rows, length), ours, theirs, against, share)
 
     def _mark(self, student: Student, batch: Batch) -> None:
-        with self.machine.desk.autocast(self.machine.precision):
+        with self.machine.desk.autocast(self.precision):
             mark(student, student, [batch], self.machine.desk.device)
 
     def scoring(self, rows: int, length: int) -> Row:
@@ -133,7 +142,7 @@ class Case:
         )
         with Meter() as meter:
             self._mark(student, batch)
-        share = meter.operations / ours / machine.rate
+        share = meter.operations / ours / machine.rate(self.precision)
         return Row("scoring", self.design, self.label(rows, length), ours, theirs, rate_share=share)
 
     @torch.no_grad()
@@ -142,7 +151,7 @@ class Case:
         machine, student = self.machine, self.student().eval()
         paper = Paper.of(self.stream.batch(0, 1, length), machine.desk.device)
 
-        def answer(precision: str = machine.precision) -> None:
+        def answer(precision: str = self.precision) -> None:
             with machine.desk.autocast(precision):
                 student.read(student.write(paper.books), paper.forced[:1])
 
@@ -156,7 +165,8 @@ class Case:
         ours, theirs = machine.race(answer, at_once, warm=int(machine.desk.device.type != "cpu"))
         with Meter() as meter:
             answer()
-        share, note = meter.operations / ours / machine.rate, f"{meter.peak_bytes / 1e6:.0f} MB"
+        share = meter.operations / ours / machine.rate(self.precision)
+        note = f"{meter.peak_bytes / 1e6:.0f} MB"
         return Row(
             "long book", self.design, self.label(1, length), ours, theirs, "plain", share, note
         )

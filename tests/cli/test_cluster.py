@@ -2,17 +2,22 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from distributed import Client, LocalCluster
 
+from cogito.exam import outpost
 from cogito.specs.design import load_design
+from cogito.specs.jobs import SurveyJob
+from cogito.specs.results import Hardware
 from tests.kit import COMMAND, cogito, cogito_json, made_up_text, micro_gate, prose_gate, write_yaml
 
 STUDENT = """
@@ -88,10 +93,23 @@ def test_a_corpus_travels_to_workers_that_share_no_cache(client, monkeypatch):
     assert (theirs / own.name).read_bytes() == own.read_bytes()
 
 
+def test_a_worker_with_bf16_runs_float32_and_not_the_other_way(monkeypatch):
+    def performed(has, wanted):
+        own, asked = (
+            Hardware(devices=["cpu"], name="none", precision=x, torch="2") for x in (has, wanted)
+        )
+        monkeypatch.setattr(outpost, "_survey", lambda device: own)
+        parcel = pickle.dumps(outpost.Parcel(SurveyJob(device="cpu"), None, {}, None, asked, 60, 9))
+        return outpost.perform(has, outpost.identity(), parcel)
+
+    pool = Mock(**{"poll.return_value": [("ticket", "done")]})
+    monkeypatch.setattr(outpost, "_pool", lambda: pool)
+    assert performed("bfloat16", "float32") == "done"
+    assert "cannot run bfloat16" in performed("float32", "bfloat16").reason
+
+
 def test_workers_with_other_code_are_refused(client):
     def upgrade():
-        from cogito.exam import outpost
-
         outpost.package_version = lambda: "another"
 
     client.wait_for_workers(2)

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import pytest
 import yaml
 
 from cogito.exam.request import make_request
 from cogito.exam.sitting import sit
 from cogito.exam.stretch import stretch, stretched_levels
-from cogito.specs.jobs import TrainJob
+from cogito.specs.jobs import SurveyJob, TrainJob
+from cogito.specs.results import Hardware
 from cogito.store.runs import Runs
 from tests.kit import MICRO, corpus_file, prose_gate, write_yaml
 from tests.loop.simulation import Pretend
@@ -58,3 +60,19 @@ def test_a_level_that_has_no_pass_gets_no_second_try():
     sat(workers, write_yaml("g.yaml", gate), finish=True, **asked)
     lines = [job.pass_line for job in workers.done if isinstance(job, TrainJob)]
     assert lines[0] > 0.7 and lines[1:] == [None]
+
+
+@pytest.mark.parametrize(
+    ("device", "size", "precision"),
+    [("cpu", "tiny", "float32"), ("cpu", "5m", "bfloat16"), ("cuda:0", "tiny", "bfloat16")],
+)
+def test_a_cpu_keeps_bf16_for_the_sizes_that_gain_by_it(device, size, precision):
+    class HasBf16(Pretend):
+        def answer(self, job):
+            if isinstance(job, SurveyJob):
+                return Hardware(devices=[device], name="none", precision="bfloat16", torch="2")
+            return super().answer(job)
+
+    workers = HasBf16(lambda *_: 0.99)
+    exam, _ = sat(workers, "standard", sizes=[size], levels=["learns"], arms=["candidate"])
+    assert {job.precision for job in workers.done} == {exam.hardware.precision} == {precision}

@@ -99,7 +99,7 @@ def test_only_long_training_is_compiled():
     large = large.model_copy(update={"size": large.size.model_copy(update={"parameters": 5e6})})
     card = torch.device("cuda")
     assert fusion.repays(large, card) and not fusion.repays(JOB, card)
-    assert not fusion.repays(large, CPU.device)
+    assert not fusion.repays(large.model_copy(update={"precision": "bfloat16"}), CPU.device)
 
 
 @pytest.mark.parametrize("recordable", [True, False])

@@ -144,6 +144,15 @@ def test_costs_come_from_real_tensors():
     assert [c.holds_book for c in (full, cells, none, raw)] == [False, False, False, True]
 
 
+@pytest.mark.parametrize("name", ["uncompressed", "full-attention"])
+def test_a_cost_does_not_depend_on_the_machines_precision(name):
+    design, common = load_design(name), LOOKUP.model_dump(include={"task", "length", "seed"})
+    desk = replace(CPU, weights=pack(built(design).state_dict()))
+    common |= {"design": design, "shape": SHAPE, "stream": FINAL, "books": 2}
+    plain, mixed = (score(ScoreJob(**common, precision=x), desk) for x in ("float32", "bfloat16"))
+    assert plain.cost == mixed.cost
+
+
 def test_the_raw_book_is_found_when_padded_folded_or_embedded():
     book = torch.randint(4, (512,), generator=torch.Generator().manual_seed(0))
     disguises = [F.pad(book, (7, 900)), book.view(32, 16).float(), torch.randn(4, 3)[book].T]
