@@ -1,15 +1,15 @@
 """Differences in accuracy between two arms that were scored on the same books."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
-from cogito.specs.results import Figures, Gap
+from cogito.specs.results import Contrast, Figures, Gap
 
 # Student's t at 97.5%, for 1 to 9 degrees of freedom. Past that, a series is within 0.01.
 T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
 
-BySeed = dict[int, Figures]
+BySeed = Mapping[int, Figures | Contrast]
 
 
 def _margin(values: list[float]) -> float:

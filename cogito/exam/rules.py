@@ -49,6 +49,13 @@ def lead(evidence: Evidence, size: str) -> Gap | None:
     return paired([(rung.scored(baseline), rung.scored(CANDIDATE)) for rung in rungs])
 
 
+def _reliance(evidence: Evidence, size: str) -> Gap | None:
+    """What the candidate loses on the gating levels with its mechanism zeroed, if it can be."""
+    gating = (x for x in evidence.exam.request.gate.levels if x.gates)
+    scored = (evidence.rung(size, level).scored(CANDIDATE) for level in gating)
+    return paired([({s: f.ablated for s, f in x.items() if f.ablated}, x) for x in scored])
+
+
 def shares(rung: Rung) -> Shares | None:
     """The worst seed's. None until all three arms that it needs have been measured."""
 
@@ -130,8 +137,17 @@ def _compression(evidence: Evidence) -> Iterator[Breach]:
 def _baseline(evidence: Evidence) -> Iterator[Breach]:
     baseline = evidence.exam.request.gate.rules.baseline
     for size in evidence.sizes:
-        if (gap := lead(evidence, size.name)) and not gap.wins:
-            yield Breach(
-                f"At {size.name} it has no paired win over {baseline}: {gap} on the gating levels.",
-                f"Show that the mechanism helps, on levels that {baseline} cannot pass.",
+        if not (gap := lead(evidence, size.name)):
+            continue
+        if not gap.wins:
+            reason = f"it has no paired win over {baseline}: {gap} on the gating levels"
+        elif (loss := _reliance(evidence, size.name)) and not loss.wins:
+            reason = (
+                f"its lead over {baseline} is not owed to its mechanism: zeroed, it loses {loss}"
             )
+        else:
+            continue
+        yield Breach(
+            f"At {size.name} {reason}.",
+            f"Show that the mechanism helps, on levels that {baseline} cannot pass.",
+        )

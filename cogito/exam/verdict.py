@@ -119,18 +119,31 @@ def _lacking(evidence: Evidence) -> Iterator[Breach]:
             f"The gate requires {gate.seeds} seeds, and this exam has {evidence.seeds}.",
             f"Run it with --seeds {gate.seeds}. Finished trials are reused.",
         )
-    for size in evidence.sizes if gate.rules.baseline else ():
-        if not lead(evidence, size.name):
-            yield Breach(
-                f"At {size.name} it could not be paired with {gate.rules.baseline}.",
-                f"Check that {gate.rules.baseline} is scored on every gating level.",
-            )
+    if gate.rules.baseline:
+        yield from _unfit(evidence, gate.rules.baseline)
     for size in evidence.sizes if gate.rules.cost_limit else ():
         rung = evidence.rung(size.name, gate.longest)
         if not rung.missing and not shares(rung):
             yield Breach(
                 f"Costs on {rung.label} could not be compared with uncompressed's.",
                 "Check that the uncompressed control trains, and that its notebook grows.",
+            )
+
+
+def _unfit(evidence: Evidence, baseline: str) -> Iterator[Breach]:
+    """Why a lead over the baseline would be no evidence. Anything beats one that never trained."""
+    for size in evidence.sizes:
+        if not lead(evidence, size.name):
+            yield Breach(
+                f"At {size.name} it could not be paired with {baseline}.",
+                f"Check that {baseline} is scored on every gating level.",
+            )
+    for rung in (rung for rung in evidence.rungs if rung.level.role == "basic"):
+        if rung.standing(baseline) in ("failed", "tied"):
+            yield Breach(
+                f"{baseline} did not pass the basic level {rung.label}, with "
+                f"{_scores(rung, baseline)}, so a lead over it shows nothing.",
+                f"Add seeds, or give {rung.trained.level.name} a larger budget in the gate.",
             )
 
 

@@ -7,13 +7,19 @@ import pytest
 from cogito.exam.diagnosis import diagnose
 from cogito.specs.base import InputError
 from cogito.specs.catalog import shipped
+from cogito.specs.results import Contrast
 from cogito.tasks.ladder import load_gate
 from tests.made import both, made_exam, only
 
 
+def zeroed(accuracy):
+    losses = dict.fromkeys(("loss", "added_loss", "added_loss_margin"), 0)
+    return Contrast(accuracy=accuracy, interval=(0, 1), by_book=[accuracy] * 64, **losses)
+
+
 def sat(*changes):
     change = both(only(arm="no-memory", accuracy=0.0), only(arm="full-attention", accuracy=0.3))
-    for more in changes:
+    for more in (only("mod7", arm="full-attention", accuracy=0.99), *changes):
         change = both(change, more)
     return made_exam(change, gate="state")
 
@@ -21,9 +27,12 @@ def sat(*changes):
 @pytest.mark.parametrize(
     ("changes", "name", "reason"),
     [
-        ([], "scale up", "It leads full-attention by +69.0"),
+        ([], "scale up", "It leads full-attention by +61.3"),
         ([only(arm="written-state", accuracy=0.3)], "scale up", "It leads"),
         ([only(arm="full-attention", accuracy=0.98)], "promising", "no paired win"),
+        ([only("mod7", arm="full-attention", accuracy=0.3)], "inconclusive", "shows nothing"),
+        ([only(ablated=zeroed(0.99))], "promising", "not owed to its mechanism"),
+        ([only(ablated=zeroed(0.5))], "scale up", "It leads"),
         ([only("mod7", accuracy=0.3)], "not ready", "mod7 is failed"),
         ([only("s5-x16", accuracy=0.3)], "promising", "s5-x16 is failed"),
         ([only("s5-x64", accuracy=0.3), only("mod97", accuracy=0.1)], "scale up", "It leads"),
