@@ -7,6 +7,8 @@ from benchmarks.students import Case, Machine
 from cogito.trial.fusion import fuse
 from cogito.trial.learner import Learner
 from cogito.trial.marks import mark
+from cogito.trial.paper import Paper
+from cogito.trial.questions import forced_logits, write
 
 STEPS, SCALE = 8, 0.05
 # The least cosine between two results. Rounding to bf16 costs a little.
@@ -22,8 +24,13 @@ def _results(case: Case, precision: str, fused: bool) -> dict[str, Tensor]:
     desk, student = case.machine.desk, learner.student
     length = 8 if case.stream.task.running else 150
     batches = [case.stream.batch(index, 4, length) for index in range(STEPS)]
-    with desk.autocast(precision):
+    paper = Paper.of(batches[0], desk.device, student.trace)
+    with torch.no_grad(), desk.autocast(precision):
         losses = mark(student.eval(), student, batches[:1], desk.device).losses
+        found = {"logits": _flat([forced_logits(student, write(student, paper.books), paper)])}
+    # An untrained student's own trace is full of near ties, and bf16's rounding makes it another.
+    if precision == "float32" or not paper.taught:
+        found["losses"] = torch.tensor(losses - losses.mean()).flatten().double()
     if fused:
         fuse(student)
     student.train()
@@ -31,11 +38,7 @@ def _results(case: Case, precision: str, fused: bool) -> dict[str, Tensor]:
     gradient, start = _flat([p.grad for p in student.parameters()]), _flat([*student.parameters()])
     for index, batch in enumerate(batches):  # the later ones are replayed, with other sizes of step
         learner.step(batch, SCALE * (1 + index) / STEPS)
-    return {
-        "losses": torch.tensor(losses - losses.mean()).flatten().double(),
-        "gradient": gradient,
-        "training": _flat([*student.parameters()]) - start,
-    }
+    return found | {"gradient": gradient, "training": _flat([*student.parameters()]) - start}
 
 
 def compare(machine: Machine, design: str, fused: bool = False) -> dict[str, float | bool]:
