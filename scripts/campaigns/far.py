@@ -66,4 +66,4 @@ def hops() -> None:
 
 def prose(corpus: Path) -> None:
     text = f"--gate prose --corpus {shlex.quote(str(corpus))}"
-    campaign(("cells-topk", exam("cells-topk", more=text)))
+    campaign(("cells-topk", exam("cells-topk", arms="", more=text)))

@@ -17,7 +17,7 @@ def levels(*tasks: str) -> list[str]:
 
 ALONE: dict[str, Any] = {"arms": ["candidate"], "finish": True}
 STUDIES: dict[str, dict[str, Any]] = {
-    "ict-dense": {"design": "ict-dense"},
+    "ict-dense": {"design": "ict-dense", "finish": True},
     "three seeds": {
         "design": "ict-dense",
         "levels": levels(*GATING),
