@@ -30,19 +30,18 @@ __all__ = [
     "run_exam",
 ]
 
-_HOMES = {
-    "api": ("check_design", "load_exam", "load_student", "run_exam"),
-    "report.document": ("ExamReport",),
-    "specs.base": ("InputError",),
-    "specs.size": ("Shape",),
-    "students.contract": ("Notebook", "Student"),
-    "students.graft": ("Graft",),
-    "tasks.task": ("Batch", "Task"),
+HOMES = {
+    **dict.fromkeys(("check_design", "load_exam", "load_student", "run_exam"), "cogito.api"),
+    **dict.fromkeys(("Notebook", "Student"), "cogito.students.contract"),
+    **dict.fromkeys(("Batch", "Task"), "cogito.tasks.task"),
+    "ExamReport": "cogito.report.document",
+    "Graft": "cogito.students.graft",
+    "InputError": "cogito.specs.base",
+    "Shape": "cogito.specs.size",
 }
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"cogito.{module}"), name)
-    raise AttributeError(f"module 'cogito' has no attribute {name!r}")
+    if name not in HOMES:
+        raise AttributeError(f"module 'cogito' has no attribute {name!r}")
+    return getattr(import_module(HOMES[name]), name)

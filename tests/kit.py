@@ -2,10 +2,12 @@
 
 import io
 import json
+import pickle
 import subprocess
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -15,18 +17,61 @@ import torch
 import yaml
 
 from cogito.cli.main import main
-from cogito.specs.code import Code
+from cogito.exam.workers import Workers
 from cogito.specs.design import load_design
 from cogito.specs.jobs import TrainJob
+from cogito.specs.snapshot import find_code
 from cogito.tasks.ingest import prepare
 from cogito.tasks.ladder import load_gate
 from cogito.tasks.task import Random
 from cogito.trial.hardware import Desk
+from cogito.trial.worker import perform
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MICRO, PLANTED = FIXTURES / "micro.yaml", FIXTURES / "planted.py"
 CPU = Desk(torch.device("cpu"))
 COMMAND = [sys.executable, "-m", "cogito"]
+
+
+class Inline(Workers):
+    """Real jobs, run in this process, which has loaded torch already."""
+
+    size, echo = 1, staticmethod(print)
+
+    def __init__(self, *_):
+        self.waiting = {}
+
+    def __exit__(self, *_):
+        pass
+
+    def warm(self, workers):
+        pass
+
+    def submit(self, key, job, weights, limit, large):
+        self.waiting[key] = pickle.loads(pickle.dumps(job)), weights
+
+    def cancel(self, key):
+        del self.waiting[key]
+
+    def poll(self):
+        for key in list(self.waiting):
+            job, weights = self.waiting.pop(key)
+            with redirect_stdout(sys.stderr):
+                news = perform(job, replace(CPU, weights=weights))
+            yield key, news
+            return
+        time.sleep(0.01)
+
+
+def inline(*arguments, status=0):
+    """A command's JSON, or its error, with no process started."""
+    with (
+        patch("cogito.exam.hiring.Pool", Inline),
+        patch("cogito.exam.pool.Pool", Inline),
+        patch("cogito.loop.course.SIZES", {}),  # or a loop's best would sit the larger sizes
+    ):
+        done = cogito(*arguments, "--json", status=status, here=True)
+    return json.loads(done.stdout) if done.stdout else done.stderr
 
 
 def _here(words):
@@ -71,6 +116,28 @@ def micro_gate(path, levels=3, **changes):
     for key, value in changes.items():
         (gate["recipe"] if key in gate["recipe"] else gate["levels"][0])[key] = value
     return write_yaml(path, gate)
+
+
+def pocket_gate(path="pocket.yaml", **recipe):
+    """One level, which a full-attention student of 8K parameters learns in a second."""
+    size = {"name": "pocket", "parameters": "8K", "width": 16, "heads": 2, "layers": 2}
+    level = {"name": "copy", "role": "basic", "task": "copy", "options": {"letters": 2}}
+    recipe = (
+        yaml.safe_load(MICRO.read_text())["recipe"]
+        | dict.fromkeys(("matrix_step", "other_step"), 0.04)
+        | recipe
+    )
+    gate = {"name": "pocket", "sizes": [size | {"encoder_width": 16, "window": 16}]}
+    gate |= {"controls": {"uncompressed": None}, "rules": {"cost_limit": None}, "recipe": recipe}
+    return write_yaml(
+        path, gate | {"levels": [level | {"length": 8, "prize_bits": 4, "books": 32}]}
+    )
+
+
+def write_files(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
 
 
 @cache
@@ -129,7 +196,7 @@ def planted_file(name, **options):
 
 
 def planted(name):
-    student = Code.find("student", f"{PLANTED}:{name}", {}, FIXTURES)
+    student = find_code("student", f"{PLANTED}:{name}", FIXTURES)
     return load_design("no-memory").model_copy(update={"student": student})
 
 

@@ -65,12 +65,15 @@ def _asked(gate, seeds, sizes):
     return request, audit_levels(request.gate, request.gate.levels)
 
 
-def made_exam(change=lambda seat: {}, gate="quick", seeds=None, sizes=(), name=None, **fields):
+def made_exam(
+    change=lambda seat: {}, gate="quick", seeds=None, sizes=(), name=None, stream="final", **fields
+):
     """An exam that earns `scale up`, but for what `change` returns for a seat.
 
     None drops the seat. Else a dict may give outcome, parameters, curve, cost, or any figure.
     """
     request, audits = _asked(gate, seeds, sizes)
+    request = request.model_copy(update={"stream": stream})
     if name:
         design = request.design.model_copy(update={"name": name, "options": {"name": name}})
         request = request.model_copy(update={"design": design})

@@ -95,7 +95,9 @@ def _candidate(exam: ExamReport) -> Table:
         arm = level.arms[CANDIDATE]
         if arm.intervals and arm.exact is not None and arm.bits is not None:
             low, high = arm.intervals.bits
-            seeds = " ".join(f"{100 * s.accuracy:.0f}" if s.accuracy else "-" for s in arm.seeds)
+            seeds = " ".join(
+                "-" if s.accuracy is None else f"{100 * s.accuracy:.0f}" for s in arm.seeds
+            )
             grid.add_row(
                 exam.label(level),
                 length_label(level.length),

@@ -51,13 +51,17 @@ def board(found: Board, rows: int) -> Iterator[RenderableType]:
     exams = units.several(found.exams, "exam")
     yield Text(f"{found.gate} ({found.gate_fingerprint[:8]}), from {exams}", "bold")
     sized = len({entry.size for entry in found.entries}) > 1
-    grid = table("design", "verdict", ">passed", ">mean", ">notebook", ">read", "exam")
-    for column in grid.columns[1:]:
+    grid = table(
+        ">#", "design", "verdict", ">seeds", ">passed", ">mean", ">notebook", ">read", "exam"
+    )
+    for column in grid.columns[2:]:
         column.no_wrap = True
     for entry in found.entries[:rows]:
         grid.add_row(
+            str(entry.rank),
             entry.design + f" {entry.size}" * sized + " ★" * entry.best_trade_off,
             verdict_text(entry.verdict),
+            str(entry.seeds),
             f"{entry.passed}/{entry.gating}",
             units.percent(entry.accuracy),
             units.size(entry.notebook_bytes),
@@ -65,7 +69,8 @@ def board(found: Board, rows: int) -> Iterator[RenderableType]:
             entry.exam,
         )
     yield grid
-    yield "★ No other design is as accurate, as small and as cheap to read all at once."
+    yield "★ No other design is really better in one way, and as good in the rest."
+    yield "Designs share a rank unless they differ by 2 points and their 95% interval."
     if len(found.entries) > rows:
         yield f"{len(found.entries) - rows} more rank lower. See them with --limit."
     if found.left_out:

@@ -72,7 +72,8 @@ def exam(
         )
         path = find_database(database)
         if dry_run:
-            planned = run(pool, forecast(prepare(request, pool, device), Runs(path), pool.size))
+            blank = prepare(request, pool, device)
+            planned = run(pool, forecast(blank, Runs(path), pool.at_once(not request.small)))
             return emit(planned, json, *draw_exam.dry_run(planned))
         document = report(sit(request, path, pool, device, watch))
     emit(document, json, *draw_exam.summary(document))

@@ -24,7 +24,7 @@ def report(
 ) -> None:
     """Write one exam, with its gate's board and last loop, as an HTML file that works offline."""
     from cogito.cli.console import emit
-    from cogito.cli.output import writing
+    from cogito.cli.output import check_suffix, writing
     from cogito.exam.board import board
     from cogito.report import document
     from cogito.report.morning import morning
@@ -32,6 +32,7 @@ def report(
     from cogito.store.journal import Journal
     from cogito.store.runs import open_runs
 
+    check_suffix(output, (".csv", ".json", ".jsonl", ".md"), "A report is one .html file.")
     runs = open_runs(database)
     shown = document.report(runs.exam(exam))
     journal = Journal(runs)
@@ -58,14 +59,16 @@ def export(
 ) -> None:
     """Write exams as JSON Lines, which `import` reads, or as CSV."""
     from cogito.cli.console import emit
-    from cogito.cli.output import is_csv, writing
+    from cogito.cli.output import check_suffix, is_csv, writing
     from cogito.report import document
     from cogito.report.spreadsheet import write_csv
     from cogito.report.units import several
     from cogito.specs.base import InputError
+    from cogito.specs.variation import variant_names
     from cogito.store.exchange import lines
     from cogito.store.runs import open_runs
 
+    check_suffix(output, (".html", ".htm"), "Name a .jsonl or a .csv file. Spreadsheets open CSV.")
     runs = open_runs(database)
     chosen = [runs.exam(name) for name in exams] if exams else runs.exams()
     if not (count := len(exams or runs.summaries())):
@@ -76,7 +79,7 @@ def export(
         return emit(list(lines(runs, chosen)), json)
     with writing(output, runs.path) as file:
         if form == Format.csv or (not form and is_csv(output)):
-            write_csv(map(document.report, chosen), file)
+            write_csv(map(document.report, chosen), variant_names(runs.namesakes()), file)
         else:
             for line in lines(runs, chosen):
                 file.write(line.model_dump_json() + "\n")

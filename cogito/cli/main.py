@@ -1,10 +1,11 @@
 """The `cogito` command: its subcommands, and the exit status of each kind of ending."""
 
+import errno
 import gc
 import io
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -61,22 +62,43 @@ def _options(
     pass
 
 
+class Stopped(BaseException):
+    """By a signal. It is no SystemExit, which a user's task may raise."""
+
+
 def _stop(number: int, frame: object) -> None:
-    raise SystemExit(128 + number)
+    raise Stopped(number)
+
+
+class _Unbreakable(io.FileIO):
+    """Output that nobody reads any more is dropped, so that `| head` ends no job."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno != errno.EPIPE and not (error.errno == errno.EIO and self.name == 2):
+                raise
+            return len(data)
+
+
+def _unbreakable(stream: TextIO) -> TextIO:
+    """In UTF-8, since the locale may have no ± or bars."""
+    raw = io.BufferedWriter(_Unbreakable(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(raw, "utf-8", "backslashreplace", line_buffering=stream is sys.stderr)
 
 
 def main() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # whose locale may have no ± or bars
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
+        sys.stdout, sys.stderr = _unbreakable(sys.stdout), _unbreakable(sys.stderr)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
         app()
-    except SystemExit as ending:
-        if ending.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
-            print("Stopped. Finished trials are kept: the same command goes on.", file=sys.stderr)
-        raise
+    except Stopped as stopped:
+        print("Stopped. Finished trials are kept: the same command goes on.", file=sys.stderr)
+        sys.exit(128 + stopped.args[0])
     except Exception as error:
         from cogito.specs.base import Breakdown, InputError
 

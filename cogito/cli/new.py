@@ -32,6 +32,7 @@ def new(
     from cogito.cli.console import emit
     from cogito.specs.base import InputError
     from cogito.specs.catalog import shipped
+    from cogito.specs.snapshot import is_library
     from cogito.specs.whole import write_texts
 
     if not re.fullmatch(r"[^\W\d_][\w-]{0,99}", name):
@@ -41,6 +42,8 @@ def new(
     if name in shipped("design"):
         raise InputError(f"{name} is the name of a shipped design. Choose another.")
     design, source = Path(f"{name}.yaml"), Path(f"{name.replace('-', '_')}.py")
+    if is_library(source.stem):
+        raise InputError(f"{source} would have the name of a Python library. Choose another.")
     cls = "".join(word.capitalize() for word in re.split("[-_]", name)) + kind.capitalize()
     template = resources.files("cogito.cli").joinpath(f"templates/{kind}.py").read_text("utf-8")
     fields = {"name": name, kind.value: f"{source}:{cls}", "options": OPTIONS[kind]}

@@ -11,6 +11,18 @@ from typing import IO, Any, cast
 from cogito.specs.base import Breakdown, InputError
 from cogito.specs.whole import whole_file
 
+# A program would take a file with such a name for a format that cogito never writes.
+FOREIGN = (
+    ".xlsx .xls .ods .tsv .parquet .feather .pkl .yaml .yml .xml "
+    ".pdf .docx .png .svg .zip .xz .bz2 .zst"
+)
+
+
+def check_suffix(path: Path | None, others: tuple[str, ...], mend: str) -> None:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    if suffix in (*FOREIGN.split(), *others):
+        raise InputError(f"-o {path}: this command does not write {suffix}. {mend}")
+
 
 def is_csv(path: Path | None) -> bool:
     return path is not None and path.name.lower().endswith((".csv", ".csv.gz"))

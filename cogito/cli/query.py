@@ -24,17 +24,19 @@ def verdicts(
     from cogito.specs.base import InputError
     from cogito.specs.document import unknown
     from cogito.specs.exam import VerdictName
+    from cogito.specs.variation import variant_names
     from cogito.store.runs import open_runs
 
     verdict = verdict and re.sub("[-_]", " ", verdict.lower())
     if verdict and verdict not in get_args(VerdictName):
         raise InputError(f"--verdict: {unknown('verdict', verdict, get_args(VerdictName))}")
     most = limit or (None if json else 50)
-    found = open_runs(database).summaries(
+    runs = open_runs(database)
+    found = runs.summaries(
         options.moment("--since", since) if since else None,
         most,
-        design=design,
-        gate=gate,
+        design=design and runs.known_as("design", design),
+        gate=gate and runs.known_as("gate", gate),
         verdict=verdict,
     )
     if json or not found:
@@ -42,12 +44,13 @@ def verdicts(
     grid = table("exam", "started", "design", "gate", "size", "verdict")
     for column in (0, 1, 5):
         grid.columns[column].no_wrap = True
+    names = variant_names(runs.namesakes())
     for exam in found:
         started = f"{exam.created.astimezone():%Y-%m-%d %H:%M}"
         grid.add_row(
             exam.id,
             started,
-            exam.design,
+            names.get((exam.design, exam.design_fingerprint), exam.design),
             exam.gate,
             exam.sizes,
             verdict_text(exam.verdict).append("?" * (exam.stream == "selection")),

@@ -147,7 +147,7 @@ def brief(
     text = briefing.brief(situation)
     if not json:
         return print(text, end="")
-    document = situation.model_dump(exclude={"gate"}) | {"gate": situation.gate.name}
+    document = situation.model_dump(exclude={"gate"}, context={}) | {"gate": situation.gate.name}
     more = {"plateau": situation.plateau, "options": briefing.options(situation), "text": text}
     emit(document | more, json)
 
@@ -176,9 +176,10 @@ def submit(
 
     from cogito.cli import draw_loop
     from cogito.cli.console import emit, say
+    from cogito.exam.dispatch import run
     from cogito.exam.hiring import hire
     from cogito.loop import submission
-    from cogito.loop.lab import Lab, template
+    from cogito.loop.lab import Lab, template, vet
     from cogito.loop.supervisor import HEARTBEAT_SECONDS, Supervisor
     from cogito.report.morning import Tried
     from cogito.store.journal import Busy, Journal
@@ -189,9 +190,11 @@ def submit(
     document = submission.read(design, overrides or (), note)
     journal, text = Journal(open_runs(database)), read_corpus(corpus or (), tokenizer)
     study, proposal = submission.receive(journal, document, gate, text, allow_code)
-    if proposal is None:  # a start that cannot sit the gate is refused before it is stored
-        with hire(workers, timeout, cluster, say) as pool:
+    with hire(workers, timeout, cluster, say) as pool:  # what cannot be built is not stored
+        if proposal is None:
             template(study, pool, device)
+        else:
+            run(pool, vet(study, proposal, 60 * code_minutes))
     journal = Journal(open_runs(database, create=True))
     experiment = submission.enter(journal, study, proposal)
     while wait and not experiment.done:

@@ -20,9 +20,7 @@ from cogito.exam import outpost
 from cogito.exam.pool import Printed
 from cogito.exam.workers import TICK_SECONDS, Echo, Workers
 from cogito.specs.base import Breakdown, InputError
-from cogito.specs.code import Code
 from cogito.specs.jobs import Failure, Job, Progress
-from cogito.specs.results import Hardware
 from cogito.tasks import corpus
 
 CONNECT_SECONDS = 15
@@ -37,16 +35,9 @@ class _Errand:
     dropped: threading.Event = field(default_factory=threading.Event)
 
 
-def _modules(job: Job) -> dict[str, str]:
-    design, task = getattr(job, "design", None), getattr(job, "task", None)
-    codes: list[Code | None] = [design and design.student, design and design.mixer]
-    codes.append(task and task.code)
-    return {path: text for code in codes if code for path, text in code.companions().items()}
-
-
 def _corpus(job: Job) -> bytes | None:
     tasks = [getattr(holder, "task", None) for holder in (job, *getattr(job, "levels", ()))]
-    return next((corpus.packed(task.corpus) for task in tasks if task and task.corpus), None)
+    return next((corpus.verified(x.corpus).read_bytes() for x in tasks if x and x.corpus), None)
 
 
 async def _knock(address: str) -> None:
@@ -59,7 +50,6 @@ class Cluster(Workers):
     def __init__(self, address: str, silence: float, echo: Echo) -> None:
         self._address, self._silence, self.echo = address, silence, echo
         self._identity = outpost.identity()
-        self._hardware: Hardware | None = None
         self._inbox: queue.SimpleQueue[tuple[_Errand, Any]] = queue.SimpleQueue()
         self._errands: dict[str, _Errand] = {}
         self._threads: list[threading.Thread] = []
@@ -88,20 +78,19 @@ class Cluster(Workers):
             thread.join(2)
         self._client.close()
 
-    def use(self, hardware: Hardware, small: bool, at_once: int | None) -> None:
-        self._hardware = hardware
-
     def warm(self, workers: int) -> None:
         """A cluster's workers keep their processes from one job to the next."""
 
-    def submit(self, key: str, job: Job, weights: bytes | None, limit: float | None) -> None:
+    def submit(
+        self, key: str, job: Job, weights: bytes | None, limit: float | None, large: bool
+    ) -> None:
         busy = {errand.address for errand in self._errands.values()}
         errand = self._errands[key] = _Errand(key, min(self._admitted - busy))
         try:
-            modules, text = _modules(job), _corpus(job)
+            text = _corpus(job)
         except InputError as error:
             return self._inbox.put((errand, Failure(outcome="crashed", detail=str(error))))
-        parcel = outpost.Parcel(job, weights, modules, text, self._hardware, self._silence, limit)
+        parcel = outpost.Parcel(job, weights, text, self.hardware, self._silence, limit)
         thread = threading.Thread(target=self._follow, args=(errand, parcel), daemon=True)
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()

@@ -9,6 +9,7 @@ from cogito.specs.base import InputError, Spec
 from cogito.specs.exam import Exam
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import Cost, Interval
+from cogito.specs.variation import variant_names
 
 
 class Difference(Spec):
@@ -59,9 +60,10 @@ def compare(first: Exam, second: Exam) -> Comparison:
             f"{first.id} and {second.id} scored no level on the same seed, so no books pair up. "
             "Run both with the same --first-seed and levels."
         )
+    names = variant_names((a.design, b.design))
     return Comparison(
         ids=(first.id, second.id),
-        designs=(a.design.name, b.design.name),
+        designs=tuple(names[x.name, x.fingerprint] for x in (a.design, b.design)),
         verdicts=(first.verdict and first.verdict.name, second.verdict and second.verdict.name),
         gate=a.gate.name,
         levels=tuple(differences),

@@ -42,7 +42,9 @@ class Conduct:
                 plan.note(*news)
 
     def run(self, workers: Workers, watch: Watcher) -> Exam:
+        at_once = max(1, workers.at_once(not self.exam.request.small))
+
         def show(dispatcher: Dispatcher) -> None:
-            watch(Status(self.exam, self.seats, tuple(dispatcher.running.values()), workers.size))
+            watch(Status(self.exam, self.seats, tuple(dispatcher.running.values()), at_once))
 
         return run(workers, self.activity(), show)

@@ -10,11 +10,13 @@ from cogito.specs.base import Spec, length_label
 from cogito.specs.exam import Exam
 from cogito.specs.gate import CANDIDATE, UNCOMPRESSED
 from cogito.specs.results import Figures
+from cogito.specs.variation import flat
 
 Kind = Literal[
     "wall",
     "forgetting",
     "dilution",
+    "decline",
     "collapse",
     "no takeoff",
     "late takeoff",
@@ -106,11 +108,11 @@ def _wall(rung: Rung, figures: Figures) -> Iterator[Finding]:
         text += f" The measured reach of {reach} tokens covers the marker, the key and "
         text += f"{reach - lead} letters"
         if reach - lead - 2 <= cut <= reach + 2:
-            text += ", so the wall is where the writer loses sight of the fact's start. Widen it."
+            text += ", so the wall stands where the reach ends. Try a wider one."
         else:
             text += ", which does not explain it."
     elif wiring:
-        text += " No limit of reach was measured, so look at what one note can hold."
+        text += " No limit of reach was measured."
     yield _finding("wall", rung, text, axis="by letter", bars=letters)
 
 
@@ -138,20 +140,28 @@ def _length(trained: Figures, longer: dict[Rung, Figures]) -> Iterator[Finding]:
             continue
         text = f"At {length_label(rung.level.length)} tokens it falls from "
         text += f"{trained.accuracy:.0%} to {figures.accuracy:.0%}"
+        own, result = flat(rung.evidence.exam.request.design), rung.median(CANDIDATE)
+        cost = result.score.cost if result and result.score else None
+        by_content = " Try reading by content." * (own.get("address") == "position")
         half = len(depths) // 2
         far, near = fmean(depths[:half]), fmean(depths[-half:])
         plot = {"axis": "by depth, far to near", "bars": figures.by_depth}
         if near - far > DEPTH_GAP and min(b[1] for b in bounds[:half]) < max(depths[-half:]):
-            text += f", far facts first ({far:.0%} against {near:.0%}). Try reading by content."
+            text += f", far facts first ({far:.0%} against {near:.0%}).{by_content}"
             yield _finding("forgetting", rung, text, **plot)
         elif figures.intervals.accuracy[0] <= _floor(rung):
             text += ", the floor. Score shorter books to see which facts go first."
             yield _finding("collapse", rung, text, **plot)
         elif far - near > DEPTH_GAP and min(b[1] for b in bounds[-half:]) < max(depths[:half]):
-            text += f", late facts first ({near:.0%} against {far:.0%}). Try reading by content."
+            text += f", late facts first ({near:.0%} against {far:.0%}).{by_content}"
             yield _finding("forgetting", rung, text, **plot)
+        elif cost and cost.bytes_per_token <= 0:
+            text += ", at all depths alike. Its notebook does not grow with the book."
+            yield _finding("decline", rung, text, **plot)
         else:
-            text += ", at all depths alike: more slots compete for one read. Try a top-k read."
+            text += ", at all depths alike, while its notebook grows."
+            if own.get("read.kind") == "dense":
+                text += " A top-k read would show whether the added notes dilute it."
             yield _finding("dilution", rung, text, **plot)
         return
 
@@ -160,8 +170,10 @@ def _training_gap(rung: Rung, figures: Figures) -> Iterator[Finding]:
     if figures.parallel is not None and figures.parallel > figures.intervals.accuracy[1] + SAME:
         text = (
             f"It scores {figures.parallel:.0%} in the parallel passes that it trained on, and "
-            f"{figures.accuracy:.0%} token by token, where it meets states that training never "
-            "made. Train through time."
+            f"{figures.accuracy:.0%} token by token."
+        )
+        text += " Try training through time." * (
+            rung.evidence.exam.request.design.shipped_student == "ict"
         )
         yield _finding("training gap", rung, text, axis="by position", bars=figures.by_letter)
 
@@ -177,10 +189,7 @@ def _drift(trained: Figures, longer: dict[Rung, Figures]) -> Iterator[Finding]:
         text += f"{figures.accuracy:.0%}, and "
         place = None if lost is None else 1 + lost * (length - 1) // len(places)
         text += f"half is lost by position {place}. " if place else f"ends at {places[-1]:.0%}. "
-        if place and place <= 2 * rung.trained.level.length:
-            text += "It has learned the training length, and no rule for one step."
-        else:
-            text += "Slips add up, and a lost state is never regained."
+        text += f"It trained on {rung.trained.level.length} tokens."
         yield _finding("drift", rung, text, axis="by position", bars=places)
         return
 
@@ -201,7 +210,7 @@ def _compression(trained: dict[Rung, Figures]) -> Iterator[Finding]:
 
 
 def _same_score(evidence: Evidence) -> Iterator[Finding]:
-    """A partial score that neither size nor length moves points to the wiring, not to capacity."""
+    """A partial score that size or length does not move."""
     by_task = defaultdict(list)
     for rung in evidence.rungs:
         if not rung.level.weights_of and (figures := _figures(rung)):
@@ -214,7 +223,5 @@ def _same_score(evidence: Evidence) -> Iterator[Finding]:
         varied = len({(rung.size, rung.level.length) for rung, _ in group}) > 1
         if varied and partial and max(scores) - min(scores) <= SAME:
             where = ", ".join(rung.label for rung, _ in group)
-            text = (
-                f"It scores {fmean(scores):.0%} on {where} alike. Look at the wiring, not the size."
-            )
+            text = f"It scores {fmean(scores):.0%} on {where} alike."
             yield _finding("same score", group[0][0], text, axis="by level", bars=scores)

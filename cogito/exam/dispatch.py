@@ -40,6 +40,7 @@ class Order:
     weights: Callable[[], bytes | None] = lambda: None
     keep: Callable[[Any], Any] = lambda news: news  # stores a result, and gives what is passed on
     limit: float | None = None  # seconds
+    large: bool = False  # it needs a GPU to itself
     resume: Callable[[Job], Job] = lambda job: job  # gives the job its checkpoint, as it starts
     note: Callable[[bytes], None] = lambda checkpoint: None
 
@@ -95,8 +96,11 @@ class Dispatcher:
             for key, order in orders.items():
                 if key in self.running or len(self.running) >= self.workers.size:
                     continue
+                if not self.workers.has_room(order.large):
+                    return None  # or small jobs would keep a large one waiting for good
                 try:
-                    self.workers.submit(key, order.resume(order.job), order.weights(), order.limit)
+                    job, weights = order.resume(order.job), order.weights()
+                    self.workers.submit(key, job, weights, order.limit, order.large)
                 except Gone as gone:
                     self.say(str(gone))
                     self._resume(activity, None)
@@ -134,19 +138,25 @@ def run(
     return dispatcher.ended[activity]
 
 
-def gather(jobs: Sequence[Job], limit: float | None = None) -> Activity[list[Any]]:
+def gather(
+    jobs: Sequence[Job], limit: float | None = None, large: bool = False
+) -> Activity[list[Any]]:
     """These jobs' results or failures, in order."""
     keys, results = [fingerprint(job.handler, job) for job in jobs], dict[str, Any]()
-    orders = {key: Order(job, limit=limit) for key, job in zip(keys, jobs, strict=True)}
+    orders = {
+        key: Order(job, limit=limit, large=large) for key, job in zip(keys, jobs, strict=True)
+    }
     while waiting := {key: order for key, order in orders.items() if key not in results}:
         if news := (yield waiting):
             results[news[0]] = news[1]
     return [results[key] for key in keys]
 
 
-def require(jobs: Sequence[Job], limit: float | None = None) -> Activity[list[Any]]:
+def require(
+    jobs: Sequence[Job], limit: float | None = None, large: bool = False
+) -> Activity[list[Any]]:
     """Like `gather`, for jobs that fail only if the user's input is at fault."""
-    results = yield from gather(jobs, limit)
+    results = yield from gather(jobs, limit, large)
     for result in results:
         if isinstance(result, Failure):
             raise Unmet(result)

@@ -95,6 +95,11 @@ class Rung:
     def unlearned(self) -> bool:
         return set(self.witnessed.values()) == {"failed"}
 
+    @property
+    def void(self) -> bool:
+        """Has it been shown not to count?"""
+        return self.unlearned or any(x.audit and x.audit.faults for x in (self, self.trained))
+
     def scored(self, arm: str) -> dict[int, Figures]:
         """By seed."""
         return {r.seat.seed: r.figures for r in self.results(arm) if r.figures}

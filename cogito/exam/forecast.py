@@ -46,7 +46,8 @@ def forecast(exam: Exam, runs: Runs, workers: int) -> Activity[Forecast]:
         )
         for size, arm in sorted(todo)
     }
-    estimates = dict(zip(jobs, (yield from require(list(jobs.values()))), strict=True))
+    found = yield from require(list(jobs.values()), large=not request.small)
+    estimates = dict(zip(jobs, found, strict=True))
     trials, ends = [], dict[Seat, float]()
     for seat in request.seats:
         level = gate.level(seat.level)

@@ -8,9 +8,6 @@ from cogito.specs.exam import Request
 from cogito.specs.jobs import SurveyJob
 from cogito.specs.results import Hardware
 
-# A trial is small if its parameters times the tokens of a batch are at most this.
-SMALL_TRIAL = 2**37
-
 
 def hire(count: int | None, silence: float, cluster: str | None, echo: Echo) -> Workers:
     if cluster is None:
@@ -27,12 +24,8 @@ def find_hardware(
 ) -> Hardware:
     """`alone` says that the workers will run no other exam beside this one."""
     [hardware] = run(workers, require([SurveyJob(device=device)]))
-    largest = max(size.parameters for size in request.sizes)
-    hardware = hardware.suited(largest, pretrained=bool(request.design.backbone))
     trained = [level for level in map(request.gate.level, request.levels) if not level.weights_of]
-    tokens = max(level.recipe.rows(level.length) * level.length for level in trained)
     branches = len({level.name for level in trained} - {level.start_from for level in trained})
     at_once = branches * len(request.arms) * len(request.seeds) * len(request.sizes)
-    small = tokens * largest <= SMALL_TRIAL
-    workers.use(hardware, small, at_once if alone else None)
-    return hardware
+    workers.use(hardware, at_once if alone else None)
+    return request.suited(hardware)

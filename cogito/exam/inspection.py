@@ -47,9 +47,9 @@ def inspect(
     outcome: Outcome = check.outcome if isinstance(check, Failure) else "finished"
     if isinstance(check, Failure):
         check = Check(fit=fit, faults=(f"{check.outcome}: {check.detail}",), wiring=None, costs={})
-    faults, tolerance = check.faults, gate.rules.parameter_tolerance
-    if not design.backbone and abs(fit.parameters - size.parameters) > tolerance * size.parameters:
-        faults += (f"its parameters cannot be fitted to within {tolerance:.0%} of the budget",)
+    faults = check.faults
+    if miss := request.budget_miss(size.name, fit):
+        faults += (f"its parameters cannot be fitted to the budget: it {miss}",)
     return Inspection(
         **dict(check) | {"faults": faults},
         design=design.name,

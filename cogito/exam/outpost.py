@@ -2,20 +2,18 @@
 
 import logging
 import pickle
-import tempfile
 import threading
 import time
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from cogito.exam.dispatch import gather, run
 from cogito.exam.pool import Pool, Printed
 from cogito.specs.jobs import Failure, Job, Progress, SurveyJob
 from cogito.specs.results import Hardware
-from cogito.specs.sources import package_version
+from cogito.specs.versions import package_version
 from cogito.tasks import corpus
 
 # A job whose coordinator has not asked after it for this long is stopped.
@@ -26,7 +24,6 @@ LEASE_SECONDS = 30.0
 class Parcel:
     job: Job
     weights: bytes | None
-    modules: dict[str, str]  # the source that its plug-ins import, by path
     corpus: bytes | None
     hardware: Hardware | None
     silence: float
@@ -82,20 +79,18 @@ def perform(ticket: str, expected: str, packed: bytes) -> Any:
         return Refusal(f"it has {own}, and this machine has {expected}")
     parcel: Parcel = pickle.loads(packed)
     lease = _leases.setdefault(ticket, _Lease(time.monotonic() + LEASE_SECONDS))
-    with _turn, tempfile.TemporaryDirectory() as folder:
+    with _turn:
         pool = _pool()
         if wanted := parcel.hardware:
             found = _survey(wanted.devices[0].partition(":")[0])
-            if isinstance(found, Failure) or wanted.precision not in ("float32", found.precision):
-                return Refusal(f"it cannot run {wanted.precision} on {wanted.devices[0]}")
-            pool.use(found, small=False, at_once=None)
+            precision = getattr(parcel.job, "precision", "float32")
+            if isinstance(found, Failure) or precision not in ("float32", found.precision):
+                return Refusal(f"it cannot run {precision} on {wanted.devices[0]}")
+            pool.use(found, at_once=None)
         if parcel.corpus:
             corpus.keep(parcel.corpus)
-        for name, text in parcel.modules.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_text(text, encoding="utf-8")
         pool.silence = parcel.silence
-        pool.submit(ticket, parcel.job, parcel.weights, parcel.limit, folder)
+        pool.submit(ticket, parcel.job, parcel.weights, parcel.limit, large=True)
         while time.monotonic() < lease.until:
             for _, news in pool.poll():
                 if not isinstance(news, Progress):

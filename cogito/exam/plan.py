@@ -9,6 +9,7 @@ from cogito.specs.exam import Exam, Result, Seat
 from cogito.specs.gate import CANDIDATE, NO_MEMORY
 from cogito.specs.jobs import Failure, Job, ScoreJob, TrainJob
 from cogito.specs.results import ACCIDENTS, Score, Trial
+from cogito.specs.versions import check_unchanged, job_fingerprint
 from cogito.store.runs import Runs, Stored, Work
 
 
@@ -56,6 +57,7 @@ class Plan:
         return job.model_copy(update={"checkpoint": checkpoint}) if checkpoint else job
 
     def _store(self, kind: type[Work], key: str, news: Any) -> Stored[Work]:
+        check_unchanged()
         if isinstance(news, Failure):
             news = kind(outcome=news.outcome, detail=news.detail)
         elif kind is Trial:
@@ -118,7 +120,7 @@ class Plan:
     def _find(
         self, kind: type[Work], seat: Seat, job: TrainJob | ScoreJob, orders: dict[str, Order]
     ) -> Stored[Work] | None:
-        key = job.fingerprint
+        key = job_fingerprint(job)
         if key not in self._done and key not in orders:
             if stored := self.runs.find(kind, key, self._since, self._lost, self._own):
                 self._done[key] = stored
@@ -129,6 +131,7 @@ class Plan:
                     weights=partial(self._weights, job.weights),
                     keep=partial(self._store, kind, key),
                     limit=self._limit if seat.arm == CANDIDATE else None,
+                    large=not self.exam.request.small,
                     resume=partial(self._resume, key),
                     note=partial(self.runs.checkpoints.put, key),
                 )

@@ -22,18 +22,18 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
     finer = {NOTE: now.get(NOTE, 0) // 2} if isinstance(now.get(NOTE), int) else {}
     reach = now.get("encoder.reach")
     wider = {"encoder.reach": 4 * reach} if isinstance(reach, int) else {}
-    two_way = ({"encoder.kind": "two-way"}, "tokens should see their whole window")
-    content = ({"address": "content"}, "an address by content does not fade with distance")
-    sparse = ({"read.kind": "top-k"}, "a read of the best few slots is not diluted by the rest")
+    two_way = ({"encoder.kind": "two-way"}, "tokens may need to see their whole window")
+    content = ({"address": "content"}, "an address by position may fade with distance")
+    sparse = ({"read.kind": "top-k"}, "the other slots may dilute the best few")
     through_time = (
         {"training.kind": "through-time"},
         "it should train on the states that it meets",
     )
     by_kind: dict[str, list[tuple[Changes, str]]] = {
         "wall": [
-            (wider, "the writer loses sight of the fact's start, and needs a wider reach"),
+            (wider, "the writer may lose sight of the fact's start"),
             two_way,
-            (finer, "one note cannot hold the whole fact"),
+            (finer, "one note may not hold the whole fact"),
         ],
         "forgetting": [content],
         "collapse": [content, sparse],
@@ -41,13 +41,14 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
         "no takeoff": [
             through_time,
             two_way,
-            ({"writer.kind": "cells"}, "a note with a state of its own is easier to learn"),
-            ({"step_scale": now["step_scale"] / 2}, "the steps are too large"),
+            ({"writer.kind": "cells"}, "a note with a state of its own may be easier to learn"),
+            ({"step_scale": now["step_scale"] * 3}, "the steps may be too small"),
+            ({"step_scale": now["step_scale"] / 3}, "the steps may be too large"),
         ],
         "training gap": [through_time],
         "drift": [
             through_time,
-            ({"period": None}, "a state that moves at every token slips less"),
+            ({"period": None}, "a state that moves at every token may slip less"),
             ({"window": 2}, "with less to attend to, it must rely on its state"),
         ],
     }

@@ -81,14 +81,11 @@ def shares(rung: Rung) -> Shares | None:
 
 def _parameters(evidence: Evidence) -> Iterator[Breach]:
     request = evidence.exam.request
-    tolerance = request.gate.rules.parameter_tolerance
-    fits = {(r.seat.size, r.seat.arm): r.trial.fit for r in evidence.exam.results if r.trial.fit}
-    for (size, arm), fit in sorted(fits.items(), key=lambda item: item[0]):
-        budget = request.size(size).parameters
-        if not request.design.backbone and abs(fit.parameters - budget) > tolerance * budget:
+    own = [result for result in evidence.exam.results if result.seat.arm == CANDIDATE]
+    for size, fit in {r.seat.size: r.trial.fit for r in own if r.trial.fit}.items():
+        if miss := request.budget_miss(size, fit):
             yield Breach(
-                f"{arm} has {fit.parameters:,} parameters, and {size} allows {budget:,} "
-                f"give or take {tolerance:.0%}.",
+                f"{CANDIDATE} {miss}.",
                 "Size the layers from shape.width and shape.hidden, so that they can be fitted.",
             )
 

@@ -4,14 +4,16 @@ import time
 from pathlib import Path
 
 from cogito.exam.conduct import Conduct
-from cogito.exam.dispatch import gather, require, run
+from cogito.exam.dispatch import Activity, gather, require, run
 from cogito.exam.hiring import find_hardware
 from cogito.exam.plan import Plan
 from cogito.exam.progress import Watcher
 from cogito.exam.settle import settled
 from cogito.exam.verdict import judge
 from cogito.exam.workers import Workers
+from cogito.specs.base import InputError
 from cogito.specs.exam import Exam, Request
+from cogito.specs.gate import CANDIDATE
 from cogito.specs.jobs import FitJob, WiringJob
 from cogito.specs.results import Wiring
 from cogito.store.runs import Runs, new_id, now
@@ -25,18 +27,7 @@ def prepare(request: Request, workers: Workers, device: str | None, alone: bool 
     workers.warm(len(request.arms))
     audits = audit_levels(gate, levels)
     hardware = find_hardware(workers, device, request, alone)
-    jobs = [
-        FitJob(
-            design=request.design_of(arm),
-            size=size,
-            **levels[0].tokens,
-            empty_books=empty,
-        )
-        for size in request.sizes
-        for arm in request.arms
-        for empty in {level.running for level in levels}
-    ]
-    run(workers, require(jobs))
+    run(workers, fit_arms(request))
     return Exam(
         id=new_id(10),
         created=began,
@@ -45,6 +36,26 @@ def prepare(request: Request, workers: Workers, device: str | None, alone: bool 
         hardware=hardware,
         audits=audits,
     )
+
+
+def fit_arms(request: Request, limit: float | None = None) -> Activity[None]:
+    """Refuse an arm that cannot be built, and a control that cannot be fitted to the budget."""
+    gate, levels = request.gate, list(map(request.gate.level, request.levels))
+    jobs = {
+        (arm, size.name, level.vocabulary, level.running): FitJob(
+            design=request.design_of(arm), size=size, **level.tokens, empty_books=level.running
+        )
+        for size in request.sizes
+        for arm in request.arms
+        for level in levels
+    }
+    fits = yield from require(list(jobs.values()), limit)
+    for ((arm, *_), job), fit in zip(jobs.items(), fits, strict=True):
+        if arm != CANDIDATE and (miss := request.budget_miss(job.size.name, fit)):
+            raise InputError(
+                f"gate {gate.name}: the control {arm} {miss}. Change the size's parameters or "
+                "shape, or give the control a design that can be fitted."
+            )
 
 
 def sit(

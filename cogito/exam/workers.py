@@ -17,6 +17,7 @@ Echo = Callable[[str], None]  # shows a line that a worker printed
 class Workers(ABC):
     size: int  # jobs at once
     echo: Echo
+    hardware: "Hardware | None" = None
 
     def __enter__(self) -> Self:
         return self
@@ -24,19 +25,26 @@ class Workers(ABC):
     @abstractmethod
     def __exit__(self, *_: object) -> None: ...
 
-    @abstractmethod
-    def use(self, hardware: "Hardware", small: bool, at_once: int | None) -> None:
-        """Run the next jobs on this hardware.
+    def use(self, hardware: "Hardware", at_once: int | None) -> None:
+        """Run the next jobs on this. If only a few can ever run at once, each gets more cores."""
+        self.hardware = hardware
 
-        Small trials may share a GPU. If only a few can ever run at once, each gets more cores.
-        """
+    def at_once(self, large: bool) -> int:
+        """Small jobs may share a GPU, and a large one has its own."""
+        return self.size
+
+    def has_room(self, large: bool) -> bool:
+        """For one more job, given that fewer than `size` are running."""
+        return True
 
     @abstractmethod
     def warm(self, workers: int) -> None:
         """Start workers now, so that they load torch while the coordinator does something else."""
 
     @abstractmethod
-    def submit(self, key: str, job: "Job", weights: bytes | None, limit: float | None) -> None:
+    def submit(
+        self, key: str, job: "Job", weights: bytes | None, limit: float | None, large: bool
+    ) -> None:
         """Start a job, which times out after `limit` seconds if one is given."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 from cogito.loop.search import builtin
 from cogito.loop.situation import Situation
-from cogito.specs.base import InputError
+from cogito.specs.base import Breakdown, InputError
 from cogito.specs.loop import Limits, Proposal
 
 ATTEMPTS = 3
@@ -49,12 +49,15 @@ class Adviser(ABC):
                 proposal = self.ask(situation, complaint)
                 self._fallbacks = 0
                 return proposal
-            except InputError as error:
-                reason = redact(str(error))[:500]
-                complaint = f"\n# Your last reply was refused\n\n{reason}\n"
             except Unavailable as error:
                 reason = redact(str(error))[:500]
                 time.sleep(FIRST_PAUSE_SECONDS * 2**attempt * (attempt < ATTEMPTS - 1))
+            except Breakdown:
+                raise
+            except Exception as error:  # no reply, however odd, ends the loop
+                cause = str(error) if isinstance(error, InputError) else repr(error)
+                reason = redact(cause).encode(errors="replace").decode()[:500]
+                complaint = f"\n# Your last reply was refused\n\n{reason}\n"
         else:
             self._fallbacks += 1
             if self._fallbacks >= PATIENCE:

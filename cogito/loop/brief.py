@@ -67,8 +67,8 @@ def brief(situation: Situation, reply: bool = True) -> str:
     ]
     if best.design.shipped_student:
         choices.append("An option of a part applies only to the kinds that have it.")
-    source = (best.design.mixer or best.design.student).source
-    code = f"\n\n```python\n{source}```" if source and situation.allow_code else ""
+    main = best.design.codes[-1].main
+    code = f"\n\n```python\n{main.text}```" if main and situation.allow_code else ""
     plateau = f"{situation.stale} experiments have brought no new best. Try another direction."
     sections = {
         "Task": AIM,

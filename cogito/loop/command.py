@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from cogito.loop import guard
@@ -18,6 +19,7 @@ from cogito.specs.document import Document
 from cogito.specs.files import read_text
 from cogito.specs.loop import Proposal
 
+MOST_PRINTED = 2**26  # bytes
 FENCED = re.compile(r"^```(?:ya?ml|json)?[ \t]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -55,10 +57,13 @@ class Command(Adviser):
                     start_new_session=True,
                 ) as process,
             ):
-                try:
-                    status = process.wait(self.timeout)
-                except subprocess.TimeoutExpired:
-                    raise Unavailable(f"no reply in {self.timeout:g} s") from None
+                deadline = time.monotonic() + self.timeout
+                while (status := process.poll()) is None:
+                    if time.monotonic() > deadline:
+                        raise Unavailable(f"no reply in {self.timeout:g} s")
+                    if answer.stat().st_size + errors.stat().st_size > MOST_PRINTED:
+                        raise Unavailable(f"it printed more than {MOST_PRINTED >> 20} MiB")
+                    time.sleep(0.02)
             if status:
                 said = redact(errors.read_text("utf-8", errors="replace")).strip()[-300:]
                 raise Unavailable(f"it exited with status {status}. {said}")

@@ -14,9 +14,10 @@ from cogito.exam.forecast import forecast
 from cogito.exam.inspection import Inspection, inspect
 from cogito.exam.plan import Plan
 from cogito.exam.settle import settled
-from cogito.exam.sitting import conclude
+from cogito.exam.sitting import conclude, fit_arms
+from cogito.exam.verdict import judge
 from cogito.loop.lab import Lab, request_in_loop
-from cogito.loop.ranking import advantage, gap, provisional
+from cogito.loop.ranking import advantage, gap, lost, outranks, provisional, scored_cost
 from cogito.report.units import duration
 from cogito.specs.base import InputError
 from cogito.specs.exam import Exam, Request, Seat
@@ -47,7 +48,12 @@ class Course:
     def activity(self) -> Activity[None]:
         with suppress(OutOfExams):
             if not self.record.outcome:
-                outcome, detail = yield from self._decide()
+                try:
+                    outcome, detail = yield from self._decide()
+                except Unmet as unmet:
+                    outcome, detail = unmet.failure.outcome, unmet.failure.detail
+                except InputError as error:
+                    outcome, detail = "refused", str(error)
                 reigns = sum(experiment.reign is not None for experiment in self.lab.experiments)
                 crowned = outcome == "new best" or self.record.parent is None
                 self._note(outcome=outcome, detail=detail, reign=reigns if crowned else None)
@@ -67,22 +73,19 @@ class Course:
             f"{self.number}: {described(record.change) or record.design.name}. {record.hypothesis}"
         )
         request = self._request(record)
-        try:
-            checked = yield from inspect(request, lab.template.hardware, self._limit(request))
-        except Unmet as unmet:
-            return unmet.failure.outcome, unmet.failure.detail
+        checked = yield from inspect(request, lab.template.hardware, self._limit(request))
         if failure := self._screen(checked):
             return failure
         exam = yield from self._sit("gate", request)
         parent = lab.exam(lab.experiments[record.parent - 1]) if record.parent else None
-        self._note(provisional=provisional(exam, parent))
+        self._note(provisional=provisional(exam, parent), scored_cost=scored_cost(exam))
         if trouble := _trouble(exam):
             return trouble
         assert exam.verdict
         told = f"Provisionally {exam.verdict.name}: {exam.verdict.reasons[0]}"
         if record.parent is None:
             return "start", told
-        while advantage(lab.exam(lab.best), exam, lab.best.cost, self.record.cost):
+        while outranks(rival := lab.exam(lab.best), exam) or advantage(rival, exam):
             if lab.challenger is None:
                 lab.challenger = self.number
                 try:
@@ -139,8 +142,10 @@ class Course:
         mishap = _trouble(theirs)
         if mishap and mishap[0] in ACCIDENTS and best.outcome in ("start", "new best"):
             return "unconfirmed", f"{told}, by accident: {mishap[0]}."
-        if why := advantage(theirs, ours, best.cost, self.record.cost):
+        if why := advantage(theirs, ours):
             return "new best", f"{told}: {why}."
+        if levels := lost(theirs, ours):
+            return "unconfirmed", f"{told}. It does not pass {', '.join(levels)}, as the best does."
         return "unconfirmed", f"{told}. Its lead of {lead or 'nothing'} is not enough."
 
     def _queue_controls(self) -> None:
@@ -173,13 +178,14 @@ class Course:
             request = self._request(record, sizes=names)
             if stage not in self.record.exams:
                 try:
-                    planned = yield from forecast(
-                        self._blank(request), lab.journal.runs, lab.workers.size
-                    )
+                    yield from fit_arms(request)
+                    blank = self._blank(request)
+                    at_once = lab.workers.at_once(not request.small)
+                    planned = yield from forecast(blank, lab.journal.runs, at_once)
                     needs = f"it needs about {duration(planned.seconds)}"
                     obstacle = needs if planned.seconds > lab.seconds_left / 2 else ""
-                except Unmet as unmet:
-                    obstacle = str(unmet)
+                except InputError as error:
+                    obstacle = str(error)
                 if obstacle:
                     return self._note(larger=self.record.larger | {name: f"not run: {obstacle}"})
             exam = yield from self._sit(stage, request)
@@ -191,7 +197,7 @@ class Course:
     def _request(
         self, experiment: Experiment, stream: str = SELECTION, sizes: Sequence[str] = ()
     ) -> Request:
-        file = self.lab.journal.write_design(experiment)
+        file = self.lab.journal.write_design(self.lab.loop, experiment)
         return request_in_loop(
             self.lab.loop, self.lab.gate, experiment.design, str(file), stream, sizes
         )
@@ -210,7 +216,9 @@ class Course:
     def _blank(self, request: Request) -> Exam:
         wiring = self.wiring if request.design == self.record.design else None
         fields = {"request": request, "created": now(), "first_started": now(), "wiring": wiring}
-        return self.lab.template.model_copy(update=fields)
+        assert self.lab.workers.hardware
+        hardware = request.suited(self.lab.workers.hardware)
+        return self.lab.template.model_copy(update=fields | {"hardware": hardware})
 
     def _sit(self, stage: str, request: Request) -> Activity[Exam]:
         """The first level alone, and then the rest until the verdict is settled."""
@@ -224,7 +232,9 @@ class Course:
 
         def agenda(exam: Exam) -> tuple[list[Seat], bool]:
             through = {result.seat for result in exam.results}.issuperset(first)
-            return request.seats if through else first, not settled(exam)
+            # A confirmation sits every level, since none that the best passes may be lost.
+            whole = request.stream != SELECTION and judge(exam).name == "promising"
+            return request.seats if through else first, whole or not settled(exam)
 
         plan = Plan(exam, runs, limit=self._limit(request))
         return conclude((yield from Conduct(plan, agenda).activity()), runs)

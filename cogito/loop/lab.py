@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from cogito.exam.dispatch import Activity
 from cogito.exam.request import request_for
-from cogito.exam.sitting import prepare
+from cogito.exam.sitting import fit_arms, prepare
 from cogito.exam.workers import Workers
 from cogito.loop import opening
+from cogito.specs.base import InputError
 from cogito.specs.design import Design
 from cogito.specs.exam import Exam, Request
 from cogito.specs.gate import CANDIDATE, SELECTION, Gate
@@ -43,8 +45,16 @@ def request_in_loop(
 
 def template(loop: Loop, workers: Workers, device: str | None) -> Exam:
     """A blank exam of the start. Bad input stops here, before anything is written."""
+    opening.check_search(loop.start)
     asked = request_in_loop(loop, opening.fixed_gate(loop), loop.start, loop.start.path)
     return prepare(asked, workers, device, alone=False)
+
+
+def vet(loop: Loop, proposal: Proposal, seconds: float) -> Activity[None]:
+    """Refuse a design that cannot be built for the loop's gate."""
+    design = proposal.design
+    asked = request_in_loop(loop, opening.fixed_gate(loop), design, design.path)
+    return fit_arms(asked.model_copy(update={"arms": (CANDIDATE,)}), seconds)
 
 
 class Lab:
@@ -57,12 +67,13 @@ class Lab:
         code_seconds: float,
         say: Callable[[str], None],
     ) -> None:
-        self.loop, self.template, self.gate = loop, template, template.request.gate
+        self.template, self.gate = template, template.request.gate
+        self.loop = loop.model_copy(update={"pinned_gate": self.gate})
         self.journal, self.workers = journal, workers
         self.code_seconds, self.say = code_seconds, say
         self.limits, self.deadline = Limits(), math.inf
         self.challenger: int | None = None  # only one at a time, so the best stays put meanwhile
-        opening.store(journal, loop)
+        opening.store(journal, self.loop)
         self.experiments = journal.experiments(loop)
 
     def refresh(self) -> None:
@@ -70,8 +81,11 @@ class Lab:
         self.experiments += self.journal.experiments(self.loop, after=len(self.experiments))
 
     def queue(self, proposal: Proposal) -> None:
-        with suppress(Duplicate):
-            self.journal.add(self.loop, proposal)
+        try:
+            with suppress(Duplicate):
+                self.journal.add(self.loop, proposal)
+        except InputError as error:
+            self.say(f"A proposal is refused: {error}")
         self.refresh()
 
     def save(self, experiment: Experiment) -> None:

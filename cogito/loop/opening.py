@@ -2,11 +2,14 @@
 
 import secrets
 from contextlib import suppress
+from pathlib import Path
 
+from cogito.exam.backbone import sharing_backbone
 from cogito.loop.situation import Situation
 from cogito.specs.base import InputError
 from cogito.specs.catalog import anchored
-from cogito.specs.design import STUDENTS, Design
+from cogito.specs.design import STUDENTS, Design, DesignFile
+from cogito.specs.document import Document
 from cogito.specs.gate import Gate
 from cogito.specs.loop import Loop, Proposal
 from cogito.specs.variation import flat, vary
@@ -18,10 +21,16 @@ from cogito.tasks.ladder import load_gate
 HIDDEN_SEEDS = range(2**20, 2**30)
 
 
+def _read_gate(name: str, start: Design, corpus: str | None) -> Gate:
+    return sharing_backbone(start, load_gate(name, corpus))[1]
+
+
 def fixed_gate(loop: Loop) -> Gate:
-    """Read anew, and refused if it is not the gate that the loop began with."""
-    gate = load_gate(loop.gate, loop.corpus)
-    if gate.fingerprint != loop.gate_fingerprint:
+    """The gate that the loop began with. If its file is still there, that must not have changed."""
+    if loop.pinned_gate and Path(loop.gate).is_absolute() and not Path(loop.gate).exists():
+        return loop.pinned_gate
+    gate = _read_gate(loop.gate, loop.start, loop.corpus)
+    if loop.pinned_gate and gate.fingerprint != loop.gate_fingerprint:
         raise InputError(
             f"the gate {loop.gate_name} has changed since loop {loop.id} began, so its results "
             "could not be compared. Undo the change, or begin again with `cogito loop --new`."
@@ -37,7 +46,7 @@ def situation(journal: Journal, idea: str, allow_code: bool, loop: Loop | None =
             f"{journal.runs.path}: no loop yet. Begin one with `cogito submit DESIGN` or "
             "`cogito loop`."
         )
-    return Situation.of(fixed_gate(loop), experiments, idea, allow_code)
+    return Situation.of(loop, fixed_gate(loop), experiments, idea, allow_code)
 
 
 def find(
@@ -52,16 +61,28 @@ def find(
         if same_start and same_text and (wanted is None or wanted.name == loop.gate_name):
             if named:  # its file may have moved
                 loop = loop.model_copy(update={"gate": anchored("gate", named)})
-            changed = wanted is not None and wanted.fingerprint != loop.gate_fingerprint
-            return None if new and (loop.state == "ended" or changed) else loop
+            shared = sharing_backbone(loop.start, wanted)[1] if wanted and new else None
+            changed = shared and shared.fingerprint != loop.gate_fingerprint
+            return None if new and (loop.state == "ended" or changed) else _searching(loop, start)
     return None
+
+
+def _searching(loop: Loop, start: Design | None) -> Loop:
+    """With the `search` that its starting design's file has now."""
+    path, search = Path(loop.start.path), start.search if start else loop.start.search
+    if not start and path.suffix and path.is_file():
+        with suppress(InputError):  # an agent may be rewriting it, as another design
+            document = Document.read(path)
+            file = document.build(DesignFile, document.data)
+            search = file.search if file.name == loop.start.name and file.search else search
+    start = loop.start.model_copy(update={"search": search})
+    return loop.model_copy(update={"start": start})
 
 
 def plan(start: Design, gate: str | None, corpus: str | None = None) -> Loop:
     """A new loop, not yet stored."""
-    _check_search(start)
     named = anchored("gate", gate or start.gate)
-    ladder = load_gate(named, corpus)
+    ladder = _read_gate(named, start, corpus)
     return Loop(
         id=new_id(8),
         created=now(),
@@ -69,7 +90,7 @@ def plan(start: Design, gate: str | None, corpus: str | None = None) -> Loop:
         start=start,
         gate=named,
         gate_name=ladder.name,
-        gate_fingerprint=ladder.fingerprint,
+        pinned_gate=ladder,
         corpus=corpus,
         hidden_seed=secrets.choice(HIDDEN_SEEDS),
     )
@@ -90,7 +111,7 @@ def store(journal: Journal, loop: Loop) -> None:
         journal.add(loop, first)
 
 
-def _check_search(design: Design) -> None:
+def check_search(design: Design) -> None:
     name = design.shipped_student
     for key, values in (design.search or {}).items():
         # An option of another kind can be checked only once that kind is chosen.

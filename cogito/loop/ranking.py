@@ -5,16 +5,10 @@ from statistics import fmean
 from cogito.exam.diagnosis import diagnose
 from cogito.exam.evidence import Evidence, Rung
 from cogito.exam.pairing import paired
-from cogito.specs.exam import Exam
+from cogito.specs.exam import VERDICTS, Exam
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.loop import Observation, Provisional
-from cogito.specs.results import LEAST_LEAD, Cost, Gap
-
-RANKS = {"invalid": 0, "not ready": 1, "inconclusive": 1, "promising": 2, "scale up": 3}
-# Of two designs that both earn `scale up`, one is cheaper if a cost is at most this share.
-CHEAPER = 0.9
-# And dearer if a cost is above this share.
-DEARER = 1.02
+from cogito.specs.results import CHEAPER, DEARER, LEAST_LEAD, Cost, Gap
 
 
 def ladder(exam: Exam) -> list[Rung]:
@@ -32,28 +26,57 @@ def gap(old: Exam | None, new: Exam) -> Gap | None:
     return paired([(a.scored(CANDIDATE), b.scored(CANDIDATE)) for a, b in counted])
 
 
-def advantage(
-    old: Exam | None, new: Exam, old_cost: Cost | None, new_cost: Cost | None
-) -> str | None:
+def passed(exam: Exam) -> set[str]:
+    """The gating levels that count, and that the candidate passed."""
+    gating = (rung for rung in Evidence(exam).rungs if rung.level.gates)
+    return {rung.label for rung in gating if rung.counts and rung.standing(CANDIDATE) == "passed"}
+
+
+def lost(old: Exam | None, new: Exam) -> list[str]:
+    """Levels that the old design passed, and that the new one sat and did not pass."""
+    kept = passed(old) if old else set()
+    rungs = (rung for rung in Evidence(new).rungs if rung.label in kept)
+    return [rung.label for rung in rungs if rung.standing(CANDIDATE) in ("failed", "tied")]
+
+
+def scored_cost(exam: Exam) -> Cost | None:
+    """At the longest gating level, as the candidate was scored there."""
+    request = exam.request
+    result = Evidence(exam).rung(request.sizes[-1].name, request.gate.longest).median(CANDIDATE)
+    return result.score.cost if result and result.score else None
+
+
+def outranks(old: Exam | None, new: Exam) -> bool:
+    """Has it the higher verdict? `inconclusive` is higher only by passing a further level."""
+    assert new.verdict
+    old_name = old.verdict.name if old and old.verdict else "invalid"
+    if VERDICTS.index(new.verdict.name) <= VERDICTS.index(old_name):
+        return False
+    further = passed(new) - (passed(old) if old else set())
+    return bool(further) or new.verdict.name in ("promising", "scale up")
+
+
+def advantage(old: Exam | None, new: Exam) -> str | None:
     """Why the new design is better, if it is by more than noise."""
     assert new.verdict
-    lead, rank = gap(old, new), RANKS[new.verdict.name]
-    old_rank = RANKS[old.verdict.name] if old and old.verdict else 0
-    if not rank or rank < old_rank:
+    name, old_name = new.verdict.name, old.verdict.name if old and old.verdict else "invalid"
+    if name == "invalid" or VERDICTS.index(name) < VERDICTS.index(old_name) or lost(old, new):
         return None
-    if lead is None:
-        better = rank > max(old_rank, RANKS["not ready"])
-        return "it passes the basic levels, where the other has no score" if better else None
+    lead = gap(old, new)
+    if outranks(old, new):
+        return "its verdict is higher" + (f", at {lead}" if lead else "")
+    if not (old and lead):
+        return None
     shares = [1.0]
-    if old_cost and new_cost:
+    if (old_cost := scored_cost(old)) and (new_cost := scored_cost(new)):
         shares = [
-            (getattr(new_cost, name) + 1) / (getattr(old_cost, name) + 1)
-            for name in ("notebook_bytes", "read_operations")
+            (getattr(new_cost, figure) + 1) / (getattr(old_cost, figure) + 1)
+            for figure in ("notebook_bytes", "read_operations")
         ]
-    dearer, top = max(shares) > DEARER, RANKS["scale up"]
-    if lead.wins and not (old_rank == top and dearer):
+    dearer, top = max(shares) > DEARER, name == "scale up"
+    if lead.wins and not (top and dearer):
         return f"it leads by {lead}"
-    if rank == top and min(shares) <= CHEAPER and not dearer and lead.mean >= -LEAST_LEAD:
+    if top and min(shares) <= CHEAPER and not dearer and lead.mean >= -LEAST_LEAD:
         return (
             f"it has {shares[0]:.0%} of the bytes and {shares[1]:.0%} of the read cost, at {lead}"
         )

@@ -7,8 +7,8 @@ from typing import Any
 from cogito.specs.base import InputError, Spec
 from cogito.specs.design import Design
 from cogito.specs.gate import Gate
-from cogito.specs.loop import Experiment, Proposal, Provisional, best_of
-from cogito.specs.results import Cost
+from cogito.specs.loop import Experiment, Loop, Proposal, Provisional, best_of
+from cogito.specs.results import ACCIDENTS, Cost
 from cogito.specs.variation import own_code
 from cogito.store.journal import Duplicate
 
@@ -31,7 +31,17 @@ class Seen(Spec):
     @classmethod
     def of(cls, experiment: Experiment) -> "Seen":
         fields = {name: getattr(experiment, name) for name in cls.model_fields}
+        fields["cost"] = experiment.scored_cost or experiment.cost
         return cls(**fields | {"detail": "" if experiment.confirmation else experiment.detail})
+
+
+def _searching(experiment: Experiment, first: Design, start: Design) -> Experiment:
+    """A `search` that was inherited from the start follows the edits made to it since."""
+    design = experiment.design
+    if (design.search, design.codes[-1].name) != (first.search, first.codes[-1].name):
+        return experiment
+    design = design.model_copy(update={"search": start.search})
+    return experiment.model_copy(update={"design": design})
 
 
 class Situation(Spec):
@@ -44,8 +54,9 @@ class Situation(Spec):
 
     @classmethod
     def of(
-        cls, gate: Gate, experiments: Sequence[Experiment], idea: str, allow_code: bool
+        cls, loop: Loop, gate: Gate, experiments: Sequence[Experiment], idea: str, allow_code: bool
     ) -> "Situation":
+        experiments = [_searching(x, experiments[0].design, loop.start) for x in experiments]
         best = best_of(list(experiments))
         later = takewhile(lambda experiment: experiment is not best, reversed(experiments))
         return cls(
@@ -70,12 +81,13 @@ class Situation(Spec):
         return self.best if number is None else self.history[number - 1]
 
     def twin(self, design: Design) -> int | None:
-        fingerprint = design.fingerprint
-        return next((x.number for x in self.history if x.design.fingerprint == fingerprint), None)
+        """The latest experiment with this design."""
+        wanted = design.fingerprint
+        return next((x.number for x in self.history[::-1] if x.design.fingerprint == wanted), None)
 
     def admit(self, proposal: Proposal) -> Proposal:
-        """Refuse a duplicate, or Python that nobody has allowed."""
-        if twin := self.twin(proposal.design):
+        """Refuse a duplicate, unless of an accident, or Python that nobody has allowed."""
+        if (twin := self.twin(proposal.design)) and self.history[twin - 1].outcome not in ACCIDENTS:
             raise Duplicate(twin)
         if proposal.design.backbone != self.history[0].design.backbone:
             raise InputError("backbone: every design of a loop has the backbone of its start.")

@@ -41,11 +41,11 @@ def read(name: str, overrides: Sequence[str], note: dict[str, Any]) -> Document:
     return document
 
 
-def _first_design(document: Document) -> Design:
+def _first_design(document: Document, allow_code: bool) -> Design:
     if "changes" in document.data:
         raise document.fault(("changes",), "there is no loop to change yet. Submit a design first.")
     data = {key: value for key, value in document.data.items() if key not in Note.model_fields}
-    return resolve(document, document.build(DesignFile, data), Path(document.source))
+    return resolve(document, document.build(DesignFile, data), Path(document.source), allow_code)
 
 
 def proposal(document: Document, path: Path, situation: Situation, proposer: str) -> Proposal:
@@ -56,7 +56,8 @@ def proposal(document: Document, path: Path, situation: Situation, proposer: str
     note = document.build(Note, noted | (data if "changes" in noted else {}))
     parent = situation.parent(note.parent)
     if note.changes is None:
-        design = resolve(document, document.build(DesignFile, {"name": "unnamed"} | data), path)
+        file = document.build(DesignFile, {"name": "unnamed"} | data)
+        design = resolve(document, file, path, situation.allow_code)
     else:
         design = vary(parent.design, note.changes)
     return situation.admit(
@@ -79,7 +80,7 @@ def receive(
     if loop := opening.find(journal, None, gate, new=False, corpus=corpus):
         seen = opening.situation(journal, "", allow_code, loop)
         return loop, proposal(document, Path(document.source), seen, "submit")
-    start = _first_design(document)
+    start = _first_design(document, allow_code)
     if own_code(start) and not allow_code:
         raise InputError(NEEDS_LEAVE)
     return opening.plan(start, gate, corpus), None

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import takewhile
+from pathlib import Path
 from typing import Literal
 
 from cogito.exam.dispatch import Activity, Dispatcher
@@ -16,7 +17,7 @@ from cogito.loop.situation import Situation
 from cogito.report import units
 from cogito.specs.base import Breakdown
 from cogito.specs.loop import FAILURES, Limits, Proposal, Spent
-from cogito.specs.sources import package_version
+from cogito.specs.versions import package_version
 
 HEARTBEAT_SECONDS = 2.0
 DISK_SECONDS = 20.0
@@ -45,6 +46,7 @@ class Supervisor:
         self.exhausted_at = -1  # how many experiments were done when nothing was left to propose
         self.paused_until, self.paused_after = 0.0, 0
         self.version, self.began = package_version(), time.monotonic()
+        self.gate_text = self._gate_text()
 
     def budget(self, name: str, limits: Limits) -> None:
         """An interrupted loop goes on with what it had left. One that had ended starts afresh."""
@@ -116,7 +118,9 @@ class Supervisor:
         elif not self.proposer or lab.out_of_exams or self.exhausted_at == self._done:
             return False
         elif not self.asking and not self._pausing():
-            situation = Situation.of(lab.gate, lab.experiments, self.idea, self.allow_code)
+            situation = Situation.of(
+                lab.loop, lab.gate, lab.experiments, self.idea, self.allow_code
+            )
             self.asking = _in_background(self.proposer, situation)
         return True
 
@@ -124,8 +128,15 @@ class Supervisor:
     def _done(self) -> int:
         return sum(experiment.done for experiment in self.lab.experiments)
 
+    def _gate_text(self) -> bytes | None:
+        path = Path(self.lab.loop.gate)
+        return path.read_bytes() if path.is_absolute() and path.is_file() else None
+
     def _check_nothing_changed(self) -> None:
-        opening.fixed_gate(self.lab.loop)
+        # Modules that the gate imports may be edited, since the loop runs its snapshot of them.
+        if (text := self._gate_text()) != self.gate_text:
+            opening.fixed_gate(self.lab.loop)
+            self.gate_text = text
         if package_version() != self.version:
             raise Breakdown("cogito's own code has changed under the loop. Run the same command.")
 

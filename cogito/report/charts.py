@@ -154,7 +154,9 @@ def trade_offs(board: Board) -> Iterator[Chart]:
             axes.scatter([places[e][0] for e in group], [places[e][1] for e in group], 14, colour)
         for index, entry in enumerate(sorted(best[:LABELLED], key=places.__getitem__)):
             axes.annotate(
-                entry.design[:20],
+                entry.design
+                if len(entry.design) <= 32
+                else f"{entry.design[:8]}…{entry.design[-23:]}",
                 places[entry],
                 (0.03 + 0.17 * index, 0.42 - 0.12 * index),
                 textcoords="axes fraction",

@@ -88,6 +88,7 @@ class ExamReport(Spec):
     description: str
     design_fingerprint: str
     options: dict[str, Any]
+    step_scale: float
     gate: str
     gate_fingerprint: str
     sizes: tuple[str, ...]
@@ -125,6 +126,7 @@ def report(exam: Exam) -> ExamReport:
         description=request.design.description,
         design_fingerprint=request.design.fingerprint,
         options=request.design.options,
+        step_scale=request.design.step_scale,
         gate=request.gate.name,
         gate_fingerprint=request.gate.fingerprint,
         sizes=tuple(sizes),

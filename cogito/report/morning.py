@@ -45,6 +45,7 @@ class Tried(Spec):
     @classmethod
     def of(cls, experiment: Experiment, journal: Journal) -> "Tried":
         shared = {name: value for name, value in experiment if name in cls.model_fields}
+        shared["cost"] = experiment.scored_cost or experiment.cost
         return cls(**shared, name=experiment.design.name, file=str(journal.design_file(experiment)))
 
     @property
@@ -89,6 +90,7 @@ def morning(journal: Journal, loop: Loop) -> Morning:
         **fields,
         start=loop.start.name,
         gate=loop.gate_name,
+        gate_fingerprint=loop.gate_fingerprint,
         best=Tried.of(best_of(experiments), journal) if experiments else None,
         experiments=tuple(Tried.of(experiment, journal) for experiment in experiments),
         learned=tuple(_learned(experiments)),

@@ -1,7 +1,8 @@
 """Exams as a flat table: a row for each arm, level, size and seed."""
 
 import csv
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 from cogito.report.document import ExamReport
@@ -19,16 +20,34 @@ EXAM = (
 )
 LEVEL = ("size", "role", "length", "books", "prize_bits", "floor", "pass_line", "counts", "passed")
 SEED = ("seed", "outcome", "reused", "parameters", "seconds_per_book", "parallel")
+DESIGN = ("variant", "options", "step_scale")
 FIGURES = ("accuracy", "exact", "bits")
 BOUNDS = tuple(f"{figure}_{end}" for figure in FIGURES for end in ("low", "high"))
-COLUMNS = (*EXAM, "level", *LEVEL, "arm", *SEED, *FIGURES, *BOUNDS, *Cost.model_fields, "detail")
+COLUMNS = (
+    *EXAM,
+    "level",
+    *LEVEL,
+    "arm",
+    *SEED,
+    *FIGURES,
+    *BOUNDS,
+    *Cost.model_fields,
+    "detail",
+    *DESIGN,
+)
 
 
-def write_csv(exams: Iterable[ExamReport], file: IO[str]) -> None:
+def write_csv(
+    exams: Iterable[ExamReport], names: Mapping[tuple[str, str], str], file: IO[str]
+) -> None:
+    """`names` sets apart the designs that share a name, by name and fingerprint."""
     writer = csv.DictWriter(file, COLUMNS)
     writer.writeheader()
     for exam in exams:
-        writer.writerows({k: _inert(v) for k, v in row.items()} for row in _rows(exam))
+        variant = names.get((exam.design, exam.design_fingerprint), exam.design)
+        options = json.dumps(exam.options, ensure_ascii=False)
+        design = dict(zip(DESIGN, (variant, options, exam.step_scale), strict=True))
+        writer.writerows({k: _inert(v) for k, v in (row | design).items()} for row in _rows(exam))
 
 
 def _rows(exam: ExamReport) -> Iterator[dict[str, Any]]:

@@ -44,7 +44,10 @@ def needs_extra(feature: str, extra: str) -> Iterator[None]:
 
 
 class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    # Defaults are validated too, or a float's default of 1 would be 1.0 only once it was stored.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, validate_default=True
+    )
 
 
 class Composed(Spec):

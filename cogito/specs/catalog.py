@@ -1,11 +1,12 @@
 """Find designs and gates by shipped name or by path."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
 from cogito.specs.base import InputError
 from cogito.specs.document import unknown
-from cogito.specs.sources import PACKAGE
+from cogito.specs.snapshot import PACKAGE
 
 Kind = Literal["design", "gate"]
 
@@ -22,6 +23,8 @@ def locate(kind: Kind, text: str, folder: Path = Path()) -> Path:
     if text in known:
         return known[text]
     path = folder / Path(text).expanduser()
+    if re.search("[\ud800-\udfff]", shown := str(path.absolute())):
+        raise InputError(f"{shown!a}: a name in this path is not UTF-8. Rename it.")
     if path.is_file():
         return path
     for suffix in (".yaml", ".yml"):

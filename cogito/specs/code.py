@@ -1,80 +1,74 @@
-"""Pointers to the classes that specs name."""
+"""The class that a design or a level names: a shipped one, or a snapshot of a user's Python."""
 
-import importlib
-import linecache
-import sys
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from pydantic import Field
+from pydantic import SerializationInfo, ValidationInfo, model_serializer, model_validator
 
-from cogito.specs.base import InputError, Spec, fingerprint
-from cogito.specs.document import unknown
-from cogito.specs.files import read_text
-from cogito.specs.sources import hashes, imports, own_imports, source_version
+from cogito.specs.base import Spec, fingerprint, omitted
 
-PLUGIN_PREFIX = "cogito_plugin_"
+# The name of a user's file that is in no package, so that renaming the file changes nothing.
+MAIN = "__design__"
+
+
+class Source(Spec):
+    """One module of a snapshot. A package with no `__init__.py` is a folder, and has no text.
+
+    Dumped with a dict as the context, it leaves its text there and holds only the text's hash.
+    It is then validated with a function from hash to text as the context.
+    """
+
+    path: str
+    text: str
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @property
+    def package_folder(self) -> Path | None:
+        path = Path(self.path)
+        return path.parent if path.name == "__init__.py" else None if path.suffix == ".py" else path
+
+    @model_serializer(mode="wrap")
+    def _by_hash(self, whole: Callable[[Any], Any], info: SerializationInfo) -> Any:
+        if info.context is None:
+            return whole(self)
+        info.context[self.sha256] = self.text
+        return {"path": self.path, "sha256": self.sha256}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_text(cls, given: Any, info: ValidationInfo) -> Any:
+        if info.context is None or "sha256" not in given:
+            return given
+        return {"path": given["path"], "text": info.context(given["sha256"])}
 
 
 class Code(Spec):
-    """A class in a shipped module, or in a user's file whose source travels with it."""
+    kind: str  # of the registry that a shipped name is in, such as student or task
+    name: str  # a registered name, or a user's class
+    module: str | None = omitted(None)  # the one among `sources` that has the class
+    sources: dict[str, Source] = omitted({})  # by the name under which each is imported
+    # Formats 1 to 3 kept only hashes of imported modules. These had changed before the upgrade.
+    unsaved: dict[str, str] = omitted({})
 
-    module: str
-    name: str
-    source: str | None = None
-    # Hashes of the other modules of the user that the source imports.
-    imported: dict[str, str] = Field(default_factory=dict)
+    @model_validator(mode="after")
+    def _has_its_module(self) -> "Code":
+        if self.module is not None and self.module not in self.sources:
+            raise ValueError(f"`sources` lacks the module {self.module}")
+        return self
 
-    @classmethod
-    def find(cls, kind: str, text: str, shipped: Mapping[str, str], folder: Path) -> "Code":
-        """Resolve a shipped name, or `file.py:Class` relative to `folder`."""
-        module, _, name = shipped.get(text, text).rpartition(":")
-        if text in shipped:
-            return cls(module=module, name=name)
-        if not module.endswith(".py"):
-            known = f"{unknown(kind, text, shipped)} " if shipped else ""
-            raise InputError(f"{known}Name your own as `file.py:Class`.")
-        path = (folder / Path(module).expanduser()).resolve()
-        source = read_text(path)
-        imported = hashes(own_imports(path, source))
-        return cls(module=str(path), name=name, source=source, imported=imported)
-
-    def companions(self) -> dict[str, str]:
-        """The source of the user's modules that it imports, by path below the import root."""
-        found = own_imports(Path(self.module), self.source or "") if self.imported else {}
-        if hashes(found) != self.imported:
-            raise InputError(f"{self.module}: a module that it imports has changed. Start again.")
-        return {path: text for files in found.values() for path, text in files.items()}
+    @property
+    def main(self) -> Source | None:
+        """The user's file that has the class. None for a shipped one."""
+        return None if self.module is None else self.sources[self.module]
 
     @property
     def identity(self) -> str:
-        """The class and its source, but not the place of a user's file."""
-        where = self.module if self.source is None else (self.source, self.imported)
-        return fingerprint(self.name, where)
-
-    @property
-    def version(self) -> str:
-        """The identity, with the shipped source that the class depends on."""
-        roots = [self.module] if self.source is None else imports(self.source)
-        return fingerprint(self.identity, source_version(*roots))
-
-    def load(self) -> Any:
-        """The class. A user's file is run anew each time, so no state survives in its module."""
-        if self.source is None:
-            return getattr(importlib.import_module(self.module), self.name)
-        if (folder := str(Path(self.module).parent)) not in sys.path:
-            sys.path.append(folder)
-        for name in [name for name in sys.modules if name.partition(".")[0] in self.imported]:
-            del sys.modules[name]
-        sys.dont_write_bytecode = True  # which could outlive an edit made within the second
-        module = ModuleType(PLUGIN_PREFIX + self.identity)
-        module.__file__ = self.module
-        sys.modules[module.__name__] = module
-        linecache.cache[self.module] = (0, None, self.source.splitlines(True), self.module)
-        exec(compile(self.source, self.module, "exec", dont_inherit=True), module.__dict__)
-        if not hasattr(module, self.name):
-            classes = [k for k, v in vars(module).items() if isinstance(v, type)]
-            raise InputError(f"{self.module}: {unknown('class', self.name, classes)}")
-        return getattr(module, self.name)
+        """It follows neither the place of a user's files nor that of a shipped class."""
+        hashes = {name: source.sha256 for name, source in self.sources.items()}
+        return fingerprint(self.name, self.module, hashes, self.unsaved)

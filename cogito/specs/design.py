@@ -1,7 +1,6 @@
 """A design: a student and its options."""
 
 from collections.abc import Mapping, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -12,6 +11,8 @@ from cogito.specs.base import InputError, Name, Prose, Spec, fingerprint, omitte
 from cogito.specs.catalog import anchored, locate, shipped
 from cogito.specs.code import Code
 from cogito.specs.document import Document
+from cogito.specs.registry import REGISTRY
+from cogito.specs.snapshot import find_code, with_traced_imports
 
 # For each dotted option, the values that the loop may try.
 Search = Mapping[str, Sequence[Any]]
@@ -21,31 +22,17 @@ class NoOptions(Spec):
     pass
 
 
-class Shipped(NamedTuple):
-    code: str
+class Tunable(NamedTuple):
     options: type[Spec] = NoOptions
     search: Search | None = None
 
 
-STUDENTS = {
-    "notebook": Shipped(
-        "cogito.students.notebook:NotebookStudent", notebook.NotebookOptions, notebook.SEARCH
-    ),
-    "ict": Shipped("cogito.students.ict:ImplicitChain", chained.IctOptions, chained.SEARCH),
-    "written-state": Shipped("cogito.students.written:WrittenState", chained.WrittenStateOptions),
-    "reasoner": Shipped(
-        "cogito.students.reasoner:Reasoner", reasoner.ReasonerOptions, reasoner.SEARCH
-    ),
-    "full-attention": Shipped("cogito.students.attention:FullAttention"),
-    "guided-attention": Shipped(
-        "cogito.students.waypoints:GuidedAttention", notebook.GuidedOptions
-    ),
-    "no-memory": Shipped("cogito.students.attention:NoMemory"),
-    "current-token": Shipped("cogito.students.attention:CurrentToken"),
-}
-HOSTS = {
-    "mixer": Code(module="cogito.students.mixer", name="MixerStudent"),
-    "hf": Code(module="cogito.students.hf", name="HfStudent"),
+STUDENTS = dict.fromkeys(REGISTRY["student"], Tunable()) | {
+    "notebook": Tunable(notebook.NotebookOptions, notebook.SEARCH),
+    "ict": Tunable(chained.IctOptions, chained.SEARCH),
+    "written-state": Tunable(chained.WrittenStateOptions),
+    "reasoner": Tunable(reasoner.ReasonerOptions, reasoner.SEARCH),
+    "guided-attention": Tunable(notebook.GuidedOptions),
 }
 
 
@@ -86,8 +73,12 @@ class Design(Spec):
 
     @property
     def shipped_student(self) -> str | None:
-        code = f"{self.student.module}:{self.student.name}"
-        return next((name for name, known in STUDENTS.items() if known.code == code), None)
+        shipped = self.student.kind == "student" and not self.student.main
+        return self.student.name if shipped else None
+
+    @property
+    def codes(self) -> list[Code]:
+        return [self.student, *filter(None, [self.mixer])]
 
     @property
     def takes_backbone(self) -> bool:
@@ -97,12 +88,6 @@ class Design(Spec):
     def backbone(self) -> str | None:
         """The pretrained model that it adapts."""
         return self.options["backbone"] if self.takes_backbone else None
-
-    @property
-    def version(self) -> str:
-        """Of the code that builds it."""
-        library = metadata.version("transformers") if self.hf or self.backbone else None
-        return fingerprint(self.student.version, self.mixer and self.mixer.version, library)
 
 
 def load_design(text: str, overrides: Sequence[str] = ()) -> Design:
@@ -114,19 +99,18 @@ def load_design(text: str, overrides: Sequence[str] = ()) -> Design:
     return resolve(document, document.build(DesignFile, document.data), path)
 
 
-def resolve(document: Document, file: DesignFile, path: Path) -> Design:
-    """Find the code and check the options. Other files are named relative to `path`."""
+def resolve(document: Document, file: DesignFile, path: Path, may_run: bool = True) -> Design:
+    """Take the snapshot and check the options. Other files are named relative to `path`."""
     kinds = [kind for kind in ("student", "mixer", "hf") if getattr(file, kind) is not None]
     if len(kinds) != 1:
         raise document.fault(tuple(kinds[1:2]), "give exactly one of student, mixer and hf.")
     if file.positions and not file.mixer:
         raise document.fault(("positions",), "this is only for a mixer. Remove it.")
     try:
-        codes = {name: known.code for name, known in STUDENTS.items()}
-        student = HOSTS.get(kinds[0]) or Code.find(
-            "student", file.student or "", codes, path.parent
-        )
-        mixer = None if file.mixer is None else Code.find("mixer", file.mixer, {}, path.parent)
+        student = Code(kind="host", name=kinds[0])
+        if file.student is not None:
+            student = find_code("student", file.student, path.parent)
+        mixer = None if file.mixer is None else find_code("mixer", file.mixer, path.parent)
     except InputError as error:
         raise document.fault((kinds[0],), str(error)) from None
     options: dict[str, Any] = file.options or {}
@@ -135,15 +119,18 @@ def resolve(document: Document, file: DesignFile, path: Path) -> Design:
         options = document.build(model, options, at=("options",)).model_dump()
     if file.student == "reasoner" and options["backbone"]:
         options["backbone"] = hub.anchored(options["backbone"], path.parent)
-    return Design(
+    design = Design(
         **file.model_dump(include={"name", "description", "hf", "positions", "step_scale"}),
-        path=path.stem if path == shipped("design").get(path.stem) else str(path),
+        path=path.stem if path == shipped("design").get(path.stem) else str(path.absolute()),
         gate=_default_gate(document, file.gate, path.parent),
         student=student,
         mixer=mixer,
         options=options,
         search=file.search,
     )
+    field = "mixer" if mixer else "student"
+    traced = {field: with_traced_imports(mixer or student, design)} if may_run else {}
+    return design.model_copy(update=traced)
 
 
 def _default_gate(document: Document, text: str, folder: Path) -> str:

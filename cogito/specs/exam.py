@@ -1,17 +1,20 @@
 """An exam: what was asked, the results so far, and the verdict."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import AwareDatetime
 
 from cogito.specs.base import Name, Spec, fingerprint, omitted
 from cogito.specs.design import Design
 from cogito.specs.gate import CANDIDATE, FINAL, FULL_ATTENTION, SELECTION, Gate, Level
-from cogito.specs.results import Audit, Figures, Hardware, Score, Trial, Wiring
+from cogito.specs.results import Audit, Figures, Fit, Hardware, Score, Trial, Wiring
 from cogito.specs.size import Size
 
 VerdictName = Literal["invalid", "not ready", "inconclusive", "promising", "scale up"]
+VERDICTS: tuple[VerdictName, ...] = get_args(VerdictName)  # from the lowest
+# A trial is small if its parameters times the tokens of a batch are at most this.
+SMALL_TRIAL = 2**37
 
 
 class Seat(NamedTuple):
@@ -54,6 +57,32 @@ class Request(Spec):
             for arm in self.arms
             if not self.capped(self.gate.level(level), arm)
         ]
+
+    @property
+    def whole(self) -> bool:
+        """Does it ask for all that the gate's verdict needs?"""
+        gate = self.gate
+        levels = {level.name for level in gate.levels if level.gates} <= set(self.levels)
+        sizes, seeds = set(gate.sizes) <= set(self.sizes), len(self.seeds) >= gate.seeds
+        return levels and sizes and seeds and self.arms == gate.arms
+
+    @property
+    def small(self) -> bool:
+        """May its trials share a GPU?"""
+        trained = [level for level in map(self.gate.level, self.levels) if not level.weights_of]
+        tokens = max(level.recipe.rows(level.length) * level.length for level in trained)
+        return tokens * self.sizes[-1].parameters <= SMALL_TRIAL
+
+    def suited(self, hardware: Hardware) -> Hardware:
+        return hardware.suited(self.sizes[-1].parameters, pretrained=bool(self.design.backbone))
+
+    def budget_miss(self, size: str, fit: Fit) -> str | None:
+        """How a student of this size misses its budget, if it does."""
+        budget, tolerance = self.size(size).parameters, self.gate.rules.parameter_tolerance
+        if self.design.backbone or abs(fit.parameters - budget) <= tolerance * budget:
+            return None
+        allowed = f"{budget:,} give or take {tolerance:.0%}"
+        return f"has {fit.parameters:,} parameters, and {size} allows {allowed}"
 
     def capped(self, level: Level, arm: str) -> bool:
         """Full attention's cost is quadratic, so past a limit it is not scored."""

@@ -10,14 +10,15 @@ from cogito.specs.base import InputError
 MAX_FILE_BYTES = 2**20
 
 
-def text_lines(path: Path, limit: int) -> Iterator[str]:
-    """Unzipped, if its name ends in .gz."""
+def text_lines(path: Path, limit: int, block: int | None = None) -> Iterator[str]:
+    """Or blocks of this many characters. It is unzipped, if its name ends in .gz."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         room = limit if path.stat().st_size <= limit else -1
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            while (line := file.readline(room + 1)) and (room := room - len(line)) >= 0:
-                yield line
+            while room >= 0 and (text := file.read(block) if block else file.readline(room + 1)):
+                if (room := room - len(text)) >= 0:
+                    yield text
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:

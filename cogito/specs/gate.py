@@ -100,8 +100,8 @@ class GateFile(Spec):
     seeds: int = Field(default=1, ge=1, le=MAX_SEEDS)
     sizes: tuple[Annotated[Size, BeforeValidator(_shipped_size)], ...] = ()
     controls: dict[Name, str | None] = Field(default_factory=dict, max_length=12)
-    rules: Rules = Rules.model_construct()
-    recipe: Recipe = Recipe.model_construct()
+    rules: Rules = Field(default_factory=Rules)
+    recipe: Recipe = Field(default_factory=Recipe)
     levels: tuple[LevelFile, ...] = Field(min_length=1, max_length=100)
 
 

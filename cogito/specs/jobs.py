@@ -4,16 +4,23 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from cogito.specs.base import Spec, fingerprint, omitted
+from cogito.specs.base import Spec, omitted
+from cogito.specs.code import Code
 from cogito.specs.design import Design
 from cogito.specs.gate import Level, Recipe, TaskSpec
 from cogito.specs.results import Outcome, Point
 from cogito.specs.size import Shape, Size
-from cogito.specs.sources import source_version
 
 
 class Job(Spec):
     handler: ClassVar[str]  # module:function, which is imported only in the worker
+
+    @property
+    def codes(self) -> list[Code]:
+        """Every class that it runs."""
+        design, holders = getattr(self, "design", None), (self, *getattr(self, "levels", ()))
+        tasks = [holder.task.code for holder in holders if hasattr(holder, "task")]
+        return [*(design.codes if design else ()), *tasks]
 
 
 class SurveyJob(Job):
@@ -39,14 +46,6 @@ class StudentJob(Job):
     seed: int
     precision: str
     weights: str | None = None  # SHA-256 of the warm start, or of the student to score
-
-    @property
-    def fingerprint(self) -> str:
-        code = source_version(self.handler.partition(":")[0])
-        design = (self.design.fingerprint, self.design.version)
-        task = (self.task.identity, self.task.code.version)
-        rest = self.model_dump(exclude={"design": True, "task": True, "size": {"name"}})
-        return fingerprint(code, design, task, rest)
 
 
 class TrainJob(StudentJob):

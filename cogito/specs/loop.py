@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 from cogito.specs.base import Prose, Spec, omitted
 from cogito.specs.design import Design
 from cogito.specs.exam import VerdictName
+from cogito.specs.gate import Gate
 from cogito.specs.results import Cost, Gap, Outcome, Signature
 
 Ending = Outcome | Literal["start", "new best", "unconfirmed", "no better", "copy", "refused"]
@@ -67,7 +68,8 @@ class Experiment(Proposal):
     change: dict[str, Any]
     exams: dict[str, str] = Field(default_factory=dict)  # ids by stage, kept before each is sat
     signature: Signature | None = None
-    cost: Cost | None = None
+    cost: Cost | None = None  # of the untrained student
+    scored_cost: Cost | None = omitted(None)
     provisional: Provisional | None = None
     confirmation: Confirmation | None = None
     outcome: Ending | None = None
@@ -99,16 +101,22 @@ class Loop(Spec):
     start: Design
     gate: str  # a shipped name, or a path
     gate_name: str
-    gate_fingerprint: str
+    # As it was when the loop began. None if an earlier cogito stored the loop before any exam.
+    pinned_gate: Gate | None
+    folder: str = ""  # of its database, when it was last saved
     corpus: str | None = omitted(None)  # its hash
     hidden_seed: int  # the first of those that confirm
     proposer: str = ""
-    limits: Limits = Limits.model_construct()
-    spent: Spent = Spent.model_construct()
+    limits: Limits = Field(default_factory=Limits)
+    spent: Spent = Field(default_factory=Spent)
     earlier_exams: int = 0  # which were counted against earlier limits
     state: Literal["running", "stopped", "ended"] = "ended"
     reason: str = ""
     doing: tuple[str, ...] = ()
+
+    @property
+    def gate_fingerprint(self) -> str:
+        return self.pinned_gate.fingerprint if self.pinned_gate else ""
 
     @property
     def corpus_words(self) -> list[str]:

@@ -16,6 +16,8 @@ Interval = tuple[float, float]
 ACCIDENTS: tuple[Outcome, ...] = ("crashed", "timed out", "out of memory", "worker lost")
 # A smaller lead is put down to where training happened to stop.
 LEAST_LEAD = 0.02
+# One cost is lower than another if it is at most the first share of it, and higher past the second.
+CHEAPER, DEARER = 0.9, 1.02
 # With fewer parameters, a CPU loses on bf16's casts and attention what it gains on its products.
 LEAST_FOR_BF16 = 2 * 10**6
 

@@ -1,12 +1,18 @@
 """Designs as flat options: change some, list the changes, and write the result as YAML."""
 
 import copy
+import difflib
 import json
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import create_model
 
+from cogito.specs.base import Spec
+from cogito.specs.code import Code
 from cogito.specs.design import STUDENTS, Design, DesignFile, Search
 from cogito.specs.document import Document
 
@@ -19,7 +25,7 @@ CODE = "student"  # the one change that stands for other code, whatever its opti
 def own_code(design: Design) -> str | None:
     """The identity of the user's Python that the design runs, if it runs any."""
     code = design.mixer or design.student
-    return None if code.source is None else code.identity
+    return code.identity if code.main else None
 
 
 def family(design: Design) -> tuple[object, ...]:
@@ -45,38 +51,98 @@ def search_space(design: Design) -> Search:
     return design.search or dict(shipped or {}) | {"step_scale": STEP_SCALES}
 
 
-def vary(design: Design, changes: Changes) -> Design:
-    """A part that changes its kind keeps the options that both kinds have."""
-    document, name = Document("the change", copy.deepcopy(design.options)), design.shipped_student
+def _with_kind(design: Design, part: str, kind: Any) -> dict[str, Any]:
+    """A part of another kind, which keeps the options that both kinds have.
 
-    def checked() -> dict[str, Any]:
-        if name is None:
-            return document.data
-        return document.build(STUDENTS[name].options, document.data).model_dump()
+    Only the part is checked, since it may need other changes to suit the rest.
+    """
+    options, before = STUDENTS[design.student.name].options, design.options[part]
+    field = options.model_fields[part]
+    fields: dict[str, Any] = {part: (field.annotation, field)}
+    alone = create_model("Part", __base__=Spec, **fields)
+    after = Document("the change").build(alone, {part: {"kind": kind}}).model_dump()[part]
+    return {key: before.get(key, value) for key, value in after.items()} | {"kind": kind}
 
-    changes = {key.removeprefix("options."): value for key, value in changes.items()}
-    scale = {"name": design.name, "step_scale": changes.pop("step_scale", design.step_scale)}
+
+def _changed(design: Design, changes: Changes) -> Document:
+    document = Document("the change", copy.deepcopy(design.options))
     for key, value in sorted(changes.items(), key=lambda item: not item[0].endswith(".kind")):
         part, _, last = key.rpartition(".")
-        before = document.data.get(part)
-        if name and last == "kind" and isinstance(before, dict):
-            document.data[part] = {"kind": value}
-            after = checked()[part]
-            document.data[part] = {k: before.get(k, v) for k, v in after.items()} | {"kind": value}
+        if design.shipped_student and last == "kind" and isinstance(design.options.get(part), dict):
+            document.data[part] = _with_kind(design, part, value)
         else:
             document.set(tuple(key.split(".")), value, document.source)
+    return document
+
+
+def vary(design: Design, changes: Changes) -> Design:
+    changes = {key.removeprefix("options."): value for key, value in changes.items()}
+    scale = {"name": design.name, "step_scale": changes.pop("step_scale", design.step_scale)}
+    document = _changed(design, changes)
+    options = document.data
+    if name := design.shipped_student:
+        options = document.build(STUDENTS[name].options, options).model_dump()
     step_scale = document.build(DesignFile, scale).step_scale
-    return design.model_copy(update={"options": checked(), "step_scale": step_scale})
+    return design.model_copy(update={"options": options, "step_scale": step_scale})
 
 
 def difference(parent: Design, child: Design) -> Changes:
-    if family(parent) != family(child):
-        return {CODE: child.shipped_student or child.hf or (child.mixer or child.student).name}
+    """Options by their dotted names, and edits to the user's Python by their files."""
+    old, new = parent.codes[-1], child.codes[-1]
+    if (old.kind, old.name, bool(old.main), parent.hf) != (
+        new.kind,
+        new.name,
+        bool(new.main),
+        child.hf,
+    ):
+        return {CODE: child.hf or new.name}
     before, after = flat(parent), flat(child)
     kinds = {k: v for k, v in after.items() if k.endswith(".kind") and before.get(k) != v}
-    between = flat(vary(parent, kinds))
-    dropped = dict.fromkeys(between.keys() - after.keys())
-    return kinds | {k: v for k, v in after.items() if k not in between or between[k] != v} | dropped
+    if parent.shipped_student:
+        before = flat(parent.model_copy(update={"options": _changed(parent, kinds).data}))
+    changed = {k: v for k, v in after.items() if k not in before or before[k] != v}
+    changed |= {"positions": child.positions} if parent.positions != child.positions else {}
+    return _edits(old, new) | kinds | changed | dict.fromkeys(sorted(before.keys() - after.keys()))
+
+
+def _edits(old: Code, new: Code) -> Changes:
+    """For each file that differs, its first new line, or else its first lost one."""
+    edits = {}
+    for name, source in (old.sources | new.sources).items():
+        a, b = (x.sources[name].text.split("\n") if name in x.sources else [] for x in (old, new))
+        lines = list(difflib.unified_diff(a, b, n=0))[2:]
+        if lines := sorted((x for x in lines if x[0] in "+-"), key=lambda x: x[0]):
+            shown = next((x for x in lines if x[1:].strip()), lines[0])
+            more = sum(x[0] == shown[0] for x in lines) - 1
+            text = "".join(filter(str.isprintable, shown[1:].strip()))[:60]
+            path = Path(source.path)
+            file = f"{path.parent.name}/{path.name}" if source.package_folder else path.name
+            edits[file] = "no " * (shown[0] == "-") + f"`{text}`" + f" and {more} more" * bool(more)
+    return edits
+
+
+def variant_names(designs: Iterable[Design]) -> dict[tuple[str, str], str]:
+    """By name and fingerprint: the name, and what sets it apart from others of that name."""
+    groups: defaultdict[str, dict[str, Changes]] = defaultdict(dict)
+    for design in designs:
+        code = design.hf or design.shipped_student or design.codes[-1].identity[:6]
+        built = {"code": code, "positions": design.positions}
+        groups[design.name][design.fingerprint] = flat(design) | built
+    names = {}
+    for name, group in groups.items():
+        values = defaultdict(set)
+        for key, value in (item for options in group.values() for item in options.items()):
+            values[key].add(repr(value))
+        counts = Counter(key for options in group.values() for key in options)
+        # An option that only some have is explained by their kinds, if those differ.
+        by_kind = any(key.endswith(".kind") and len(seen) > 1 for key, seen in values.items())
+        keys = {
+            k for k, n in counts.items() if len(values[k]) > 1 or (n < len(group) and not by_kind)
+        }
+        for fingerprint, own in group.items():
+            apart = described({key: value for key, value in own.items() if key in keys})
+            names[name, fingerprint] = f"{name} {apart}".strip()
+    return names
 
 
 def described(changes: Changes) -> str:
@@ -86,10 +152,10 @@ def described(changes: Changes) -> str:
     return ", ".join(f"{key}={text(value)}" for key, value in changes.items())
 
 
-def as_yaml(design: Design, module: str | None = None) -> str:
-    """`module` is where the design's own Python is, if not where it was found."""
+def as_yaml(design: Design, file: str | None = None) -> str:
+    """`file` is where the design's own Python is, if not where it was found."""
     code = design.mixer or design.student
-    pointer = f"{module or code.module}:{code.name}"
+    pointer = f"{file or (code.main and code.main.path)}:{code.name}"
     kind = "hf" if design.hf else "mixer" if design.mixer else "student"
     fields = {"name": design.name, "description": design.description, "gate": design.gate}
     fields |= {kind: design.hf or design.shipped_student or pointer}

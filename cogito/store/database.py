@@ -10,8 +10,10 @@ from sqlalchemy import Connection, Engine, NullPool, StaticPool, event
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, SQLModel, create_engine
 
+from cogito.specs.base import InputError
+from cogito.store.migrations import upgrade
 from cogito.store.place import StoreError
-from cogito.store.tables import APPLICATION_ID, MIGRATIONS, SCHEMA_VERSION
+from cogito.store.tables import APPLICATION_ID, SCHEMA_VERSION
 
 LOCK_SECONDS = 60
 MEMORY = "file::memory:"
@@ -43,7 +45,7 @@ class Database:
             if not (create or all(os.access(place, os.W_OK) for place in (path, path.parent))):
                 self._engine = _engine(MEMORY, copy_of=address)
             with self.session(write=True) as session:
-                _upgrade(session.connection())
+                upgrade(session)
 
     @contextmanager
     def session(self, write: bool = False) -> Iterator[Session]:
@@ -54,6 +56,8 @@ class Database:
         except DBAPIError as error:
             code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
             raise StoreError(f"{self.path}: {error.orig}. {MENDS.get(code, '')}".strip()) from None
+        except UnicodeEncodeError as error:  # in a name that was typed
+            raise InputError(f"{self.path}: no such exam: {error.object!a} is not UTF-8.") from None
         except ValueError as error:  # as pydantic's and json's are
             cause = f"a row is damaged ({str(error).splitlines()[0]:.100})"
             raise StoreError(f"{self.path}: {cause}. {MENDS['SQLITE_CORRUPT']}") from None
@@ -91,16 +95,6 @@ def _engine(address: str, copy_of: str | None = None) -> Engine:
     engine = create_engine("sqlite://", creator=connect, poolclass=pool)
     event.listen(engine, "begin", _begin)
     return engine
-
-
-def _upgrade(connection: Connection) -> None:
-    # Asked again under the lock, since another process may have got there first.
-    version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
-    for step in range(version, SCHEMA_VERSION):
-        for statement in MIGRATIONS[step]:
-            connection.exec_driver_sql(statement)
-    SQLModel.metadata.create_all(connection)
-    connection.exec_driver_sql(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 
 def _begin(connection: Connection) -> None:

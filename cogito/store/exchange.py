@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import AwareDatetime, ValidationError, model_validator
+from pydantic_core import from_json
 from sqlalchemy import func
 from sqlmodel import col, select
 
@@ -15,6 +16,7 @@ from cogito.specs.document import dotted
 from cogito.specs.exam import Exam
 from cogito.specs.files import text_lines
 from cogito.specs.results import Score, Trial
+from cogito.store.migrations import DAMAGE, upgrade_exam
 from cogito.store.rows import (
     ExamRows,
     Row,
@@ -28,6 +30,7 @@ from cogito.store.runs import EXAMS_AT_ONCE, Runs
 from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow
 
 MAX_BYTES = 2**30
+TAKES = "Import takes the JSON Lines of `cogito export`."
 
 
 class Origin(Spec):
@@ -36,7 +39,7 @@ class Origin(Spec):
 
 
 class Line(Spec):
-    format: Literal[1, 2, 3]  # each only adds keys
+    format: Literal[4]
     exam: Exam
     work: dict[str, Origin]  # by the id of each trial and score
 
@@ -82,28 +85,43 @@ def lines(runs: Runs, exams: Iterable[Exam]) -> Iterator[Line]:
             }
         for exam in some:
             ids = [key for r in exam.results for key in (r.trial_id, r.score_id) if key]
-            yield Line(format=3, exam=exam, work={key: origins[key] for key in ids})
+            yield Line(format=4, exam=exam, work={key: origins[key] for key in ids})
 
 
 def read_lines(path: Path) -> Iterator[Line]:
-    empty = True
-    for number, text in enumerate(text_lines(path, MAX_BYTES), 1):
-        if not text.isspace():
-            empty = False
-            yield _parse(text, f"{path}, line {number}")
-    if empty:
+    """Also from the one document of `export --json`, which is a list of the same lines."""
+    numbered = ((n, text) for n, text in enumerate(text_lines(path, MAX_BYTES), 1) if text.strip())
+    if not (first := next(numbered, None)):
         raise InputError(f"{path}: the file is empty. Write it with `cogito export -o FILE`.")
+    if first[1].lstrip().startswith("["):
+        items = _json("".join(text for _, text in chain([first], numbered)), str(path))
+        yield from (_line(item, f"{path}, exam {n}") for n, item in enumerate(items, 1))
+    else:
+        for number, text in chain([first], numbered):
+            yield _line(_json(text, place := f"{path}, line {number}"), place)
 
 
-def _parse(text: str, place: str) -> Line:
+def _json(text: str, place: str) -> Any:
     try:
-        return Line.model_validate_json(text)
+        return from_json(text)
+    except ValueError as error:
+        raise InputError(f"{place}: Invalid JSON: {error}. {TAKES}") from None
+
+
+def _line(data: Any, place: str) -> Line:
+    version = data.get("format") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > 4:
+        raise InputError(f"{place}: written by a newer cogito. Upgrade cogito to import it.")
+    try:
+        if version in (1, 2, 3):
+            data |= {"format": 4, "exam": upgrade_exam(data["exam"], local=False)}
+        return Line.model_validate(data)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-    if error["loc"] == ("format",) and isinstance(error["input"], int):
-        raise InputError(f"{place}: written by a newer cogito. Upgrade cogito to import it.")
-    problem = ": ".join(filter(None, (dotted(error["loc"]), error["msg"])))
-    raise InputError(f"{place}: {problem}. Import takes the JSON Lines of `cogito export`.")
+        problem = ": ".join(filter(None, (dotted(error["loc"]), error["msg"])))
+    except DAMAGE as damage:
+        problem = f"it is no whole exam ({damage!r})"
+    raise InputError(f"{place}: {problem}. {TAKES}")
 
 
 class Arrivals:

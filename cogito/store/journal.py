@@ -5,14 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from cogito.specs.base import InputError
 from cogito.specs.loop import Experiment, Loop, Proposal
+from cogito.specs.results import ACCIDENTS
+from cogito.specs.snapshot import as_files
 from cogito.specs.variation import as_yaml, difference
 from cogito.specs.whole import write_texts
 from cogito.store.place import StoreError
 from cogito.store.runs import Runs, now
+from cogito.store.sources import body_of, text_finder
 from cogito.store.tables import ExperimentRow, LoopRow
 
 
@@ -25,13 +28,13 @@ class Busy(InputError):
     """Another process holds the lock."""
 
 
-def _row(experiment: Experiment) -> ExperimentRow:
+def _row(session: Session, experiment: Experiment) -> ExperimentRow:
     return ExperimentRow(
         loop=experiment.loop,
         number=experiment.number,
         design_fingerprint=experiment.design.fingerprint,
         outcome=experiment.outcome,
-        body=experiment.model_dump_json(),
+        body=body_of(session, experiment),
     )
 
 
@@ -72,29 +75,56 @@ class Journal:
         """The one that ran last comes first."""
         query = select(LoopRow.body).order_by(col(LoopRow.updated).desc())
         with self.runs.database.session() as session:
-            return [Loop.model_validate_json(body) for body in session.exec(query)]
+            texts = text_finder(session)
+            found = [Loop.model_validate_json(body, context=texts) for body in session.exec(query)]
+        return list(map(self._relocated, found))
+
+    def _relocated(self, loop: Loop) -> Loop:
+        """Files that lay within the database's folder are looked for where that is now."""
+
+        def moved(text: str) -> str:
+            if not (loop.folder and Path(text).is_relative_to(loop.folder)):
+                return text
+            path = self.runs.path.resolve().parent / Path(text).relative_to(loop.folder)
+            return str(path) if path.exists() else text
+
+        start = loop.start.model_copy(update={"path": moved(loop.start.path)})
+        return loop.model_copy(update={"gate": moved(loop.gate), "start": start})
 
     def save_loop(self, loop: Loop) -> None:
-        loop = loop.model_copy(update={"updated": now()})
+        loop = loop.model_copy(
+            update={"updated": now(), "folder": str(self.runs.path.resolve().parent)}
+        )
         with self.runs.database.session(write=True) as session:
-            session.merge(LoopRow(id=loop.id, updated=loop.updated, body=loop.model_dump_json()))
+            session.merge(LoopRow(id=loop.id, updated=loop.updated, body=body_of(session, loop)))
 
     def experiments(self, loop: Loop, after: int = 0) -> list[Experiment]:
         query = select(ExperimentRow.body).order_by(col(ExperimentRow.number))
         query = query.where(ExperimentRow.loop == loop.id, ExperimentRow.number > after)
         with self.runs.database.session() as session:
-            return [Experiment.model_validate_json(body) for body in session.exec(query)]
+            texts = text_finder(session)
+            return [
+                Experiment.model_validate_json(body, context=texts) for body in session.exec(query)
+            ]
 
     def add(self, loop: Loop, proposal: Proposal) -> Experiment:
-        """Number it and store it, unless this loop has the same design under any name."""
-        query = select(ExperimentRow.design_fingerprint, ExperimentRow.number)
+        """Number it and store it, unless this loop has the same design under any name.
+
+        A design that ended in an accident may come again.
+        """
+        query = select(
+            ExperimentRow.number, ExperimentRow.design_fingerprint, ExperimentRow.outcome
+        )
+        design, wanted, change = proposal.design, proposal.design.fingerprint, {}
         with self.runs.database.session(write=True) as session:
-            known = dict(session.exec(query.where(ExperimentRow.loop == loop.id)).all())
-            if twin := known.get(proposal.design.fingerprint):
-                raise Duplicate(twin)
-            number, design, change = len(known) + 1, proposal.design, {}
+            known = session.exec(query.where(ExperimentRow.loop == loop.id)).all()
+            for number, fingerprint, outcome in known:
+                if fingerprint == wanted and not (proposal.parent and outcome in ACCIDENTS):
+                    raise Duplicate(number)
+            number = len(known) + 1
             if proposal.parent and (row := session.get(ExperimentRow, (loop.id, proposal.parent))):
-                change = difference(Experiment.model_validate_json(row.body).design, design)
+                parent = Experiment.model_validate_json(row.body, context=text_finder(session))
+                change = difference(parent.design, design)
             fields = {"gate": loop.gate}
             if not proposal.named:
                 fields |= {"name": f"{loop.start.name[:90]}-{number}", "description": ""}
@@ -105,21 +135,23 @@ class Journal:
                 created=now(),
                 change=change,
             )
-            session.add(_row(experiment))
+            session.add(_row(session, experiment))
         return experiment
 
     def save(self, experiment: Experiment) -> None:
         with self.runs.database.session(write=True) as session:
-            session.merge(_row(experiment))
+            session.merge(_row(session, experiment))
 
     def design_file(self, experiment: Experiment) -> Path:
         return self.folder / "designs" / experiment.loop / f"{experiment.number}.yaml"
 
-    def write_design(self, experiment: Experiment) -> Path:
-        """A file that `cogito exam` takes, with a copy of its Python if that stands alone."""
-        path, design = self.design_file(experiment), experiment.design
-        code, beside = design.mixer or design.student, path.with_name(f"design_{path.stem}.py")
-        alone = code.source is not None and not code.imported
-        texts = {path: as_yaml(design, beside.name if alone else None)}
-        write_texts(texts | ({beside: code.source or ""} if alone else {}))
+    def write_design(self, loop: Loop, experiment: Experiment) -> Path:
+        """A file that `cogito exam` takes, with a copy of its snapshot in a folder beside it."""
+        path, texts, pointer = self.design_file(experiment), {}, None
+        design = experiment.design.model_copy(update={"gate": loop.gate})
+        if (code := design.codes[-1]).main:
+            main, files = as_files(code, f"design_{path.stem}.py")
+            pointer = code.main.path if code.unsaved else f"{path.stem}/{main}"
+            texts = {path.with_suffix("") / name: text for name, text in files.items()}
+        write_texts(texts | {path: as_yaml(design, pointer)})
         return path

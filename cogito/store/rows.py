@@ -15,6 +15,7 @@ from sqlmodel import Session, SQLModel, col, delete, select
 
 from cogito.specs.exam import Exam, Result, Seat
 from cogito.specs.results import Score, Trial
+from cogito.store.sources import keep_texts, text_finder
 from cogito.store.tables import ExamRow, ScoreRow, SeatRow, TrialRow
 
 Row = dict[str, Any]
@@ -23,10 +24,11 @@ Row = dict[str, Any]
 class ExamRows(NamedTuple):
     exam: Row
     seats: list[Row]
+    texts: dict[str, str]  # of the Python that it names, by hash
 
 
 def exam_rows(exam: Exam) -> ExamRows:
-    request = exam.request
+    request, texts = exam.request, dict[str, str]()
     row = {
         "id": exam.id,
         "created": exam.created,
@@ -40,14 +42,14 @@ def exam_rows(exam: Exam) -> ExamRows:
         "verdict": exam.verdict.name if exam.verdict else None,
         "reasons": json.dumps(exam.verdict.reasons if exam.verdict else []),
         "seconds": exam.seconds,
-        "body": exam.model_dump_json(exclude={"results"}, by_alias=True),
+        "body": exam.model_dump_json(exclude={"results"}, context=texts),
     }
     seats = [
         {"exam": exam.id, "trial": r.trial_id, "score": r.score_id, "reused": r.reused}
         | r.seat._asdict()
         for r in exam.results
     ]
-    return ExamRows(row, seats)
+    return ExamRows(row, seats, texts)
 
 
 def work_table(kind: type[Trial | Score]) -> type[TrialRow | ScoreRow]:
@@ -69,6 +71,7 @@ def replace_exams(session: Session, exams: Sequence[ExamRows]) -> None:
     if keys := [{"key": rows.exam["id"]} for rows in exams]:
         for table, column in ((SeatRow, SeatRow.exam), (ExamRow, ExamRow.id)):
             session.connection().execute(delete(table).where(col(column) == bindparam("key")), keys)
+    keep_texts(session, {digest: text for rows in exams for digest, text in rows.texts.items()})
     add_rows(session, ExamRow, (rows.exam for rows in exams))
     add_rows(session, SeatRow, (seat for rows in exams for seat in rows.seats))
 
@@ -98,8 +101,9 @@ def load_exams(session: Session, keys: Sequence[str]) -> list[Exam]:
             reused=reused,
         )
         results[key].append(result)
+    texts = text_finder(session)
     return [
-        Exam.model_validate_json(found[key]).model_copy(
+        Exam.model_validate_json(found[key], context=texts).model_copy(
             update={"results": tuple(sorted(own, key=lambda result: result.seat))}
         )
         for key, own in results.items()

@@ -8,15 +8,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from cogito.specs.base import InputError
+from cogito.specs.catalog import Kind, locate
+from cogito.specs.design import Design
+from cogito.specs.document import Document
 from cogito.specs.exam import Exam, Request, Summary
 from cogito.specs.results import ACCIDENTS, Score, Trial
 from cogito.store.checkpoints import Checkpoints
 from cogito.store.database import Database
 from cogito.store.place import find_database
 from cogito.store.rows import add_rows, exam_rows, load_exams, replace_exams, work_row, work_table
+from cogito.store.sources import text_finder
 from cogito.store.tables import ExamRow
 from cogito.store.weights import Weights
 
@@ -110,9 +114,20 @@ class Runs:
             found = load_exams(session, session.exec(query).all())
         return next((exam for exam in found if not exam.verdict), None)
 
+    def known_as(self, kind: Kind, text: str) -> str:
+        """The name under which a design or a gate is stored, given that name or its file."""
+        if not self.summaries(None, 1, **{kind: text}):
+            with suppress(InputError):
+                return str(Document.read(locate(kind, text)).data.get("name", text))
+        return text
+
     def exam(self, name: str) -> Exam:
         """By `last`, by a design's name for its latest exam, or by an id or the start of one."""
-        named = NEWEST if name == "last" else NEWEST.where(ExamRow.design == name)
+        named = (
+            NEWEST
+            if name == "last"
+            else NEWEST.where(ExamRow.design == self.known_as("design", name))
+        )
         by_id = NEWEST.where(col(ExamRow.id).startswith(name, autoescape=True))
         with self.database.session() as session:
             keys = session.exec(named.limit(1)).all() or session.exec(by_id.limit(2)).all()
@@ -137,6 +152,17 @@ class Runs:
             with self.database.session() as session:
                 loaded = load_exams(session, keys[start : start + EXAMS_AT_ONCE])
             yield from loaded
+
+    def namesakes(self) -> list[Design]:
+        """The designs that share their name with another."""
+        names = select(ExamRow.design).group_by(col(ExamRow.design))
+        names = names.having(func.count(col(ExamRow.design_fingerprint).distinct()) > 1)
+        query = select(func.json_extract(ExamRow.body, "$.request.design"))
+        query = query.where(col(ExamRow.design).in_(names))
+        query = query.group_by(col(ExamRow.design), col(ExamRow.design_fingerprint))
+        with self.database.session() as session:
+            texts = text_finder(session)
+            return [Design.model_validate_json(body, context=texts) for body in session.exec(query)]
 
     def summaries(
         self, since: datetime | None = None, limit: int | None = None, **equal: str | None

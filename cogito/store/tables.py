@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel
 
 # Kept in SQLite's user_version. A change to a table or a body needs a new one, and a migration.
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 APPLICATION_ID = int.from_bytes(b"cogi")
 
 
@@ -76,8 +76,8 @@ class ExperimentRow(SQLModel, table=True):
     body: str
 
 
-# By the version that each upgrades from. New tables are made afterwards.
-MIGRATIONS: dict[int, list[str]] = {
-    1: ["ALTER TABLE exam ADD COLUMN stream VARCHAR NOT NULL DEFAULT 'final'"],
-    2: [],  # bodies only gain keys
-}
+class SourceRow(SQLModel, table=True):
+    __tablename__ = "source"
+
+    sha256: str = Field(primary_key=True)
+    text: str

@@ -48,6 +48,8 @@ class CurrentToken(Student):
     def write(self, book: Tensor) -> Notebook:
         return {}
 
-    def read(self, notebook: Notebook, tokens: Tensor) -> Tensor:
+    def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        if tokens.numel() < self.embed.num_embeddings:
+            return self.head(norm(self.feed(self.embed(tokens)))), {}
         # Each token of the vocabulary is worked out once, however often it occurs.
-        return F.embedding(tokens, self.head(norm(self.feed(self.embed.weight))))
+        return F.embedding(tokens, self.head(norm(self.feed(self.embed.weight)))), {}

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -19,6 +19,8 @@ from cogito.students.windows import chunks
 CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
 # The blank cache comes from a batch of this shape, whose sizes no config is likely to share.
 BLANK_ROWS, BLANK_TOKENS = 3, 13
+
+_STEPWISE: dict[tuple[str, str], bool] = {}  # by model type and options
 
 
 class HfStudent(Student):
@@ -37,7 +39,7 @@ class HfStudent(Student):
         keyword = next((name for name in CACHE_KEYWORDS if name in accepted), None)
         if keyword is None:
             raise InputError(f"hf: {model_type} has no cache to use as a notebook. Use `mixer:`.")
-        self.keyword = keyword
+        self.keyword, self.vocabulary = keyword, shape.vocabulary
         self.arguments: dict[str, Any] = {"use_cache": True}
         if set(vars(self.model.config).get("layer_types") or ()) == {"linear_attention"}:
             # A hybrid with no attention layer fails when it builds the mask for one.
@@ -48,22 +50,64 @@ class HfStudent(Student):
         self.model.train()
         if self.blank is None:
             raise InputError(f"hf: {model_type} returns no cache to use as a notebook.")
+        if (key := (model_type, repr(options))) not in _STEPWISE:
+            _STEPWISE[key] = self._needs_single_tokens(model_type)
+        self.stepwise = _STEPWISE[key]
+
+    @torch.no_grad()
+    def _needs_single_tokens(self, model_type: str) -> bool:
+        """Some types go on from a cache rightly only a token at a time, and some not even so."""
+        generator = torch.Generator().manual_seed(0)
+        tokens = torch.randint(self.vocabulary, (2, 9), generator=generator)
+        probe = copy.deepcopy(self).eval()
+        for weight in probe.parameters():  # so that the state has a say in the logits
+            weight.add_(torch.randn(weight.shape, generator=generator), alpha=0.1)
+        whole, start = probe._call({}, tokens)[0][:, 5:], probe._call({}, tokens[:, :5])[1]
+
+        def agrees(size: int) -> bool:
+            try:
+                logits = probe._in_parts(start, tokens[:, 5:].split(size, dim=1))[0]
+            except (RuntimeError, ValueError, IndexError):
+                return False
+            close = 1e-3 * float(whole.abs().max())
+            return logits.shape == whole.shape and logits.allclose(whole, rtol=0, atol=close)
+
+        if not agrees(1):
+            raise InputError(
+                f"hf: transformers' {model_type} gives other logits for a batch that goes on from "
+                "its cache than for the whole text, so its cache is no notebook. Use `mixer:`."
+            )
+        return not agrees(4)
 
     def write(self, book: Tensor) -> Notebook:
         notebook: Notebook = {}
-        for chunk in chunks(book):
-            notebook = self.advance(notebook, chunk)[1]
+        for chunk in [book] if self.stepwise and book.shape[1] else chunks(book):
+            notebook = self._call(notebook, chunk)[1]
         return notebook
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        if self.stepwise and notebook:
+            return self._in_parts(notebook, tokens.split(1, dim=1))
+        return self._call(notebook, tokens)
+
+    def _in_parts(self, notebook: Notebook, parts: Sequence[Tensor]) -> tuple[Tensor, Notebook]:
+        outputs = []
+        for part in parts:
+            logits, notebook = self._call(notebook, part)
+            outputs.append(logits)
+        return torch.cat(outputs, dim=1), notebook
+
+    def _call(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
         seen = int(notebook["seen"][0]) if notebook else 0
         state = {name: entry.clone() for name, entry in notebook.items()}
         given = {self.keyword: self._cache(state, seen, tokens.device)} if notebook else {}
         addresses = {entry.untyped_storage().data_ptr() for entry in state.values()}
 
         def keep(saved: Tensor) -> Tensor:
-            # A cache is updated in place, over what the backward pass will need.
+            # A cache is updated in place, over what the backward pass will need. A step of
+            # one token may do the same to a copy of it.
             overwritten = saved.untyped_storage().data_ptr() in addresses
+            overwritten |= tokens.shape[1] == 1 and saved.shape[:1] == tokens.shape[:1]
             return saved.detach().clone() if overwritten else saved.detach()
 
         with torch.autograd.graph.saved_tensors_hooks(keep, lambda saved: saved):

@@ -1,8 +1,10 @@
 """Run a level's oracle and shortcuts, and derive its floor and pass line."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from cogito.specs.base import InputError
 from cogito.specs.blame import blame
 from cogito.specs.gate import AUDIT, Gate, Level, Rules
 from cogito.specs.results import Audit
+from cogito.tasks.repeats import run_hashes
 from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
 
@@ -25,8 +28,9 @@ def audit_levels(gate: Gate, levels: Sequence[Level]) -> dict[str, Audit]:
     audits = {}
     for level in levels:
         try:
-            audits[level.name] = audit(level, gate.rules)
-        except Exception as error:
+            with redirect_stdout(sys.stderr):
+                audits[level.name] = audit(level, gate.rules)
+        except (Exception, SystemExit) as error:
             problem = error if isinstance(error, InputError) else blame(error)
             raise InputError(f"gate {gate.name}, level {level.name}: {problem}") from None
     return audits
@@ -86,11 +90,12 @@ def audit(level: Level, rules: Rules) -> Audit:
 
 def _quoted(batch: Batch) -> bool:
     """Does every answer stand in its book, letter for letter?"""
-    books = (book.astype(np.int32).tobytes() for book in batch.books)
+    letters = batch.answers.shape[2]
+    if batch.books.shape[1] < letters:
+        return False
     return all(
-        answer.astype(np.int32).tobytes() in book
-        for book, answers in zip(books, batch.answers, strict=True)
-        for answer in answers
+        np.isin(run_hashes(answers, letters), run_hashes(book, letters)).all()
+        for book, answers in zip(batch.books, batch.answers, strict=True)
     )
 
 

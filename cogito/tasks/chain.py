@@ -14,7 +14,7 @@ from cogito.tasks.letters import (
     LetterTask,
     key_blind,
     marked,
-    matches,
+    place_of,
     value_of,
     vote,
 )
@@ -93,9 +93,9 @@ class Chain(LetterTask):
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
         keys, values = self.find(books, FACT)
-        linked = matches(values[..., -self.key_letters :], keys)  # (books, from, to)
-        sources = keys[~linked.any(axis=1)].reshape(len(books), self.chains, -1)
-        sinks = values[~linked.any(axis=2)].reshape(len(books), self.chains, -1)
+        links = values[..., -self.key_letters :]
+        sources = keys[place_of(keys, links) < 0].reshape(len(books), self.chains, -1)
+        sinks = values[place_of(links, keys) < 0].reshape(len(books), self.chains, -1)
         guesses = key_blind(self._answer(self._walk(sources, keys, values, self.hops)), "chain")
         first = value_of(questions[..., 1:], keys, values)
         blind = np.broadcast_to(vote(values), first.shape)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import string
+import tempfile
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from cogito.specs.base import InputError
 from cogito.specs.gate import AUDIT, SELECTION, TRAINING
-from cogito.specs.whole import whole_file
 
 # The text is dealt out in this many stretches, so that each part has some of every document.
 STRETCHES = 40
@@ -27,7 +27,7 @@ SPELLING = string.ascii_letters + string.digits + string.punctuation + " "
 class Corpus:
     """Tokens are numbered from 0, among those that the text or a planted sentence uses."""
 
-    tokens: NDArray[np.int32]
+    tokens: NDArray[np.integer]
     spelling: NDArray[np.int32]  # the token of each character of SPELLING
     opens_word: NDArray[np.bool_]  # by token
     ends_sentence: NDArray[np.bool_]
@@ -44,17 +44,16 @@ class Corpus:
     def spell(self, text: str) -> NDArray[np.int64]:
         return self.spelling[[SPELLING.index(character) for character in text]].astype(np.int64)
 
-    def part(self, stream: str) -> NDArray[np.int32]:
+    def part(self, stream: str) -> NDArray[np.integer]:
         """The text of one stream. Training, selection and final scoring share none."""
-        return self._parts[PARTS.get(stream, FINAL_PART)]
+        if (turns := PARTS.get(stream, FINAL_PART)) not in self._parts:
+            stretches = enumerate(np.array_split(self.tokens, STRETCHES))
+            self._parts[turns] = np.concatenate([x for n, x in stretches if n % 10 in turns])
+        return self._parts[turns]
 
     @cached_property
-    def _parts(self) -> dict[tuple[int, ...], NDArray[np.int32]]:
-        stretches = np.array_split(self.tokens, STRETCHES)
-        return {
-            turns: np.concatenate([x for index, x in enumerate(stretches) if index % 10 in turns])
-            for turns in (*PARTS.values(), FINAL_PART)
-        }
+    def _parts(self) -> dict[tuple[int, ...], NDArray[np.integer]]:
+        return {}
 
 
 def place(digest: str) -> Path:
@@ -62,31 +61,39 @@ def place(digest: str) -> Path:
     return Path(home, "cogito", "corpora", f"{digest}.safetensors")
 
 
-def packed(digest: str) -> bytes:
+def verified(digest: str) -> Path:
     path = place(digest)
-    data = path.read_bytes() if path.is_file() else b""
-    if hashlib.sha256(data).hexdigest() != digest:
+    if not path.is_file() or _digest(path) != digest:
         raise InputError(
             f"the corpus {digest[:12]} is not in {path.parent}. "
             "Put it back with: cogito audit prose --corpus PATH"
         )
-    return data
+    return path
 
 
-def keep(data: bytes) -> str:
-    digest = hashlib.sha256(data).hexdigest()
-    path = place(digest)
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def keep(content: Corpus | bytes) -> str:
+    """Store a corpus, or the bytes of its file, and give its hash."""
+    folder = place("").parent
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with whole_file(path) as file:
-            file.write(data)
-    except OSError as error:
-        raise InputError(
-            f"{path.parent}: {error.strerror}. Set XDG_CACHE_HOME elsewhere."
-        ) from None
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            path = Path(scratch, "corpus")
+            if isinstance(content, bytes):
+                path.write_bytes(content)
+            else:
+                safetensors.numpy.save_file(vars(content), path)
+            path.replace(place(digest := _digest(path)))
+    except (OSError, safetensors.SafetensorError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"{folder}: {cause}. Set XDG_CACHE_HOME elsewhere.") from None
     return digest
 
 
 @cache
 def load(digest: str) -> Corpus:
-    return Corpus(**safetensors.numpy.load(packed(digest)))
+    return Corpus(**safetensors.numpy.load_file(verified(digest)))

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from cogito.specs.document import KeyFault
 from cogito.tasks.chain import Chain
-from cogito.tasks.letters import FACT, MOST_KEY_LETTERS, SPACE, key_blind, marked, matches
+from cogito.tasks.letters import FACT, MOST_KEY_LETTERS, SPACE, key_blind, marked, place_of
 from cogito.tasks.task import Batch, Random, Tokens
 
 MOST_HOPS = 8
@@ -68,7 +68,7 @@ class Hops(Chain):
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
         keys, values = self.find(books, FACT)
-        linked = matches(values[..., -self.key_letters :], keys).any(axis=2)
+        linked = place_of(values[..., -self.key_letters :], keys) >= 0
         guesses = key_blind(values)
         guesses |= key_blind(values[~linked].reshape(len(books), -1, self.letters), "sink")
         if (self.fewest or self.hops) > 1:

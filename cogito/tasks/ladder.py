@@ -1,12 +1,13 @@
 """Load a gate, and refuse any level that its task could not set."""
 
+import sys
+from contextlib import redirect_stdout
 from difflib import get_close_matches
 from pathlib import Path
 
 from cogito.specs.base import MAX_LENGTH, InputError
 from cogito.specs.blame import blame
 from cogito.specs.catalog import anchored, locate
-from cogito.specs.code import Code
 from cogito.specs.design import Design, load_design
 from cogito.specs.document import Document, Key, unknown
 from cogito.specs.gate import (
@@ -22,25 +23,10 @@ from cogito.specs.gate import (
     Recipe,
     TaskSpec,
 )
+from cogito.specs.plugins import load_class
+from cogito.specs.snapshot import find_code, with_traced_imports
 from cogito.tasks.task import Task
 
-TASKS = {
-    "copy": "cogito.tasks.lookup:Copy",
-    "lookup": "cogito.tasks.lookup:Lookup",
-    "keyed": "cogito.tasks.keyed:Keyed",
-    "chain": "cogito.tasks.chain:Chain",
-    "hops": "cogito.tasks.hops:Hops",
-    "prose": "cogito.tasks.prose:Prose",
-    "next-token": "cogito.tasks.recurrence:NextToken",
-    "mqar": "cogito.tasks.mqar:Mqar",
-    "sum": "cogito.tasks.state:Sum",
-    "permutations": "cogito.tasks.state:Permutations",
-    "graph": "cogito.tasks.state:Graph",
-    "arithmetic": "cogito.tasks.ledger:Arithmetic",
-    "substitution": "cogito.tasks.ledger:Substitution",
-    "constraints": "cogito.tasks.ledger:Constraints",
-    "accumulator": "cogito.tasks.ledger:Accumulator",
-}
 PRIZE_TOLERANCE = 0.01
 
 
@@ -75,7 +61,9 @@ def load_gate(text: str, corpus: str | None = None) -> Gate:
     if not any(level.role == "basic" for level in levels.values()):
         raise document.fault(("levels",), "give at least one level `role: basic`.")
     if corpus and not any(level.task.corpus for level in levels.values()):
-        raise InputError(f"--corpus: no level of {file.name} reads one. Add --gate prose.")
+        raise InputError(
+            f"--corpus: no level of {file.name} reads one. Use a gate that does, such as prose."
+        )
     if len({size.name.lower() for size in file.sizes}) < len(file.sizes):
         raise document.fault(("sizes",), "two sizes have one name. Keep one.")
     return Gate(
@@ -116,15 +104,17 @@ def _task(
     document: Document, at: Key, level: LevelFile, folder: Path, corpus: str | None
 ) -> tuple[TaskSpec, Task]:
     try:
-        code = Code.find("task", level.task, TASKS, folder)
-        cls = code.load()
+        code = find_code("task", level.task, folder)
+        code = with_traced_imports(code, TaskSpec(code=code, options=level.options or {}))
+        with redirect_stdout(sys.stderr):
+            cls = load_class(code)
         if not (isinstance(cls, type) and issubclass(cls, Task)):
             raise InputError(f"{code.name} must be a subclass of cogito.tasks.task.Task.")
         if missing := sorted(cls.__abstractmethods__):
             raise InputError(f"{code.name} must also define {', '.join(missing)}.")
         if "corpus" in cls.model_fields and not cls.reads_corpus:
             raise InputError(f"{code.name}: the option `corpus` is kept for --corpus. Rename it.")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         problem = str(error) if isinstance(error, InputError) else blame(error)
         raise document.fault((*at, "task"), problem) from None
     options = (level.options or {}) | ({"corpus": corpus} if cls.reads_corpus and corpus else {})

@@ -95,8 +95,18 @@ def matches(wanted: Tokens, keys: Tokens) -> NDArray[np.bool_]:
     return (wanted[:, :, None] == keys[:, None]).all(axis=-1)
 
 
+def place_of(wanted: Tokens, keys: Tokens) -> Tokens:
+    """(books, wanted): where each first stands among its book's keys, or else -1."""
+    base = int(max(wanted.max(), keys.max())) + 1
+    digits, books = base ** np.arange(keys.shape[-1]), np.arange(len(keys))[:, None]
+    sought, known = (x @ digits + books * base ** len(digits) for x in (wanted, keys))
+    order = known.ravel().argsort(kind="stable")
+    found = order[known.ravel()[order].searchsorted(sought).clip(max=len(order) - 1)]
+    return np.where(known.ravel()[found] == sought, found % keys.shape[1], -1)
+
+
 def value_of(wanted: Tokens, keys: Tokens, values: Tokens) -> Tokens:
-    return np.take_along_axis(values, matches(wanted, keys).argmax(axis=-1)[..., None], axis=1)
+    return np.take_along_axis(values, place_of(wanted, keys).clip(0)[..., None], axis=1)
 
 
 def vote(values: Tokens) -> Tokens:

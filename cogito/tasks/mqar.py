@@ -10,9 +10,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cogito.specs.document import KeyFault
+from cogito.tasks.letters import value_of
 from cogito.tasks.task import Batch, Random, Task, Tokens
 
 OFFSET_EXPONENT = -0.99
+# A race draws a number for every choice. With more, repeats are rare, and are skipped instead.
+MOST_RACERS = 2**14
 
 
 class Mqar(Task):
@@ -54,8 +57,14 @@ class Mqar(Task):
             first = finish.argpartition(self.pairs - 1, axis=1)[:, : self.pairs]
             return np.take_along_axis(first, np.take_along_axis(finish, first, 1).argsort(1), 1)
 
+        def uniform(choices: int) -> Tokens:
+            if choices <= MOST_RACERS:
+                return distinct(np.ones(choices))
+            drawn = random.randint(choices, size=(count, 2 * self.pairs + 16), dtype=np.int64)
+            return np.array([list(dict.fromkeys(row))[: self.pairs] for row in drawn.tolist()])
+
         half, asked = self.tokens // 2, length - 2 * self.pairs
-        keys, values = 1 + distinct(np.ones(half - 1)), half + distinct(np.ones(self._values))
+        keys, values = 1 + uniform(half - 1), half + uniform(self._values)
         positions = 2 * distinct(np.arange(1, asked // 2 + 1) ** OFFSET_EXPONENT)
         books = np.stack([keys, values], axis=-1).reshape(count, -1)
         filler = self.tokens if self.random_filler else 1
@@ -67,8 +76,7 @@ class Mqar(Task):
 
     def oracle(self, books: Tokens, questions: Tokens) -> Tokens:
         keys, values = books[:, 0::2], books[:, 1::2]
-        which = (questions[:, 0, :, None] == keys[:, None]).argmax(axis=-1)
-        return np.take_along_axis(values, which, axis=1)[:, None]
+        return value_of(questions[:, 0, :, None], keys[..., None], values[..., None]).mT
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
         values = books[:, None, 1::2]

@@ -9,12 +9,12 @@ from pydantic import Field
 from cogito.specs.base import InputError
 from cogito.tasks import corpus as corpora
 from cogito.tasks.prose import CorpusTask
+from cogito.tasks.repeats import run_hashes
 from cogito.tasks.task import Batch, Random, Tokens
 
 FEWEST_PLACES = 16
 # The tokens of a part that are searched, which bounds the time and memory of a large corpus.
 MOST_TOKENS = 2**22
-MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class NextToken(CorpusTask):
@@ -59,7 +59,7 @@ class NextToken(CorpusTask):
         if (found := int(inside.sum())) < FEWEST_PLACES:
             raise InputError(
                 f"the corpus has only {found} places in its {self._stream} part where a phrase "
-                "comes back from afar. Give more text, or leave this level out with --level."
+                "comes back from afar. Give more text, or use a gate without this level."
             )
         chosen = np.flatnonzero(inside)[random.randint(found, size=count, dtype=np.int64)]
         text = self.passages(places[chosen] - window - length, length + window + answer)
@@ -87,10 +87,7 @@ class NextToken(CorpusTask):
 
 def _hashes(tokens: Tokens, size: int) -> np.ndarray:
     """Of the run of this size that starts at each place."""
-    hashes = np.zeros(len(tokens), np.uint64)
-    for offset in range(size):
-        hashes = (hashes + np.roll(tokens, -offset).astype(np.uint64)) * MULTIPLIER
-    return hashes
+    return run_hashes(np.pad(tokens, (0, size - 1), mode="wrap"), size)
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from cogito.specs.base import fingerprint
 from cogito.specs.gate import TaskSpec
+from cogito.specs.plugins import load_class
 from cogito.tasks.task import Batch, Random, Task
 
 BLOCK_TOKENS = 2**14
@@ -15,8 +16,10 @@ class Stream:
     """Books that depend only on the task, the stream's name, the seed and their own place."""
 
     def __init__(self, spec: TaskSpec, name: str, seed: int) -> None:
-        self.task: Task = spec.code.load()(**spec.options).on_stream(name)
-        self._entropy = int(fingerprint(spec.code.name, spec.options, name, seed), 16)
+        self.task: Task = load_class(spec.code)(**spec.options).on_stream(name)
+        # A registered name seeds the books in the form of a class's: next-token as NextToken.
+        task = spec.code.name if spec.code.main else spec.code.name.title().replace("-", "")
+        self._entropy = int(fingerprint(task, spec.options, name, seed), 16)
 
     def batch(self, index: int, count: int, length: int) -> Batch:
         random = Random(np.random.PCG64([self._entropy, length, index]))

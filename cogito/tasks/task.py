@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ConfigDict
 
 from cogito.specs.base import Spec
 
@@ -33,6 +34,14 @@ class Batch:
     traits: dict[str, Tokens] = field(default_factory=dict)
     twins: Tokens | None = None  # the books, with the evidence removed
 
+    def take(self, books: slice) -> "Batch":
+        def take(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {name: take(value) for name, value in part.items()}
+            return None if part is None else part[books]
+
+        return Batch(**take(vars(self)))
+
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
         def join(parts: list[Any]) -> Any:
@@ -45,6 +54,8 @@ class Batch:
 
 class Task(Spec):
     """A generator of books. Its fields are the options that a level may set."""
+
+    model_config = ConfigDict(validate_default=False)  # a user's defaults are taken as written
 
     # A running task has an empty book and a label at every position. Its prize is for one label.
     running: ClassVar[bool] = False

@@ -9,18 +9,19 @@ from torch import Tensor
 from cogito.specs.base import InputError
 from cogito.specs.design import Design
 from cogito.specs.document import unknown
+from cogito.specs.plugins import load_class
 from cogito.specs.size import Shape
 from cogito.students.contract import Student
 
 
 def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = None) -> Student:
-    cls = design.student.load()
+    cls = load_class(design.student)
     if not (isinstance(cls, type) and issubclass(cls, Student)):
-        where = f"{design.student.module}: {design.student.name}"
+        where = f"{design.path}: {design.student.name}"
         raise InputError(f"{where} must be a subclass of cogito.Student.")
     arguments = design.options
     if design.mixer:
-        layer = design.mixer.load()
+        layer = load_class(design.mixer)
         _refuse_unknown_options(layer, design)
         arguments = {"layer": layer, "options": design.options, "positions": design.positions}
     elif design.hf:

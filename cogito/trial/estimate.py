@@ -33,8 +33,9 @@ def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
     stream = Stream(level.task, AUDIT, 0)
     length = max(min(level.length, TIMED_LENGTH), stream.task.shortest)
     rows = level.recipe.rows(length)
+    parameters = sum(p.numel() for p in student.parameters() if p.requires_grad)
     if desk.device.type == "cpu":
-        rows = max(1, min(rows, CPU_WORK // (length * max(fitted.parameters, 1))))
+        rows = max(1, min(rows, CPU_WORK // (length * max(parameters, 1))))
     batch = stream.batch(0, rows, length)
     learner = Learner(student, stream, level.recipe, job.precision, desk)
     paper = learner.paper(batch)
@@ -60,7 +61,7 @@ def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
         return Estimate(
             seconds_per_step=update + training * books * operations / timed,
             seconds_per_book=scoring * operations / timed,
-            peak_bytes=round(peak) + BYTES_PER_PARAMETER * fitted.parameters,
+            peak_bytes=round(peak) + BYTES_PER_PARAMETER * parameters,
         )
 
     return {level.name: scaled(level) for level in job.levels}

@@ -13,7 +13,7 @@ from cogito.specs.jobs import FitJob
 from cogito.specs.results import Fit
 from cogito.specs.size import Shape, Size
 from cogito.trial.build import build
-from cogito.trial.hardware import Desk
+from cogito.trial.hardware import Desk, is_accident
 from cogito.trial.questions import write
 
 CLOSE_ENOUGH = 0.03
@@ -89,6 +89,8 @@ def fit_job(job: FitJob, desk: Desk) -> Fit:
     except InputError as error:
         raise InputError(f"{refusal}: {error}") from None
     except Exception as error:
-        if job.empty_books:  # any other failure is an outcome, which the first trial records
+        if job.empty_books and not is_accident(
+            error
+        ):  # any other failure is an outcome, which the first trial records
             raise InputError(f"{refusal}: its `write` fails on one, with {blame(error)}") from None
     return fitted

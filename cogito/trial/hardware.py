@@ -32,7 +32,13 @@ class Desk:
 
 def out_of_memory(error: BaseException) -> bool:
     full = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return full or "can't allocate memory" in str(error)
+    signs = ("can't allocate memory", "out of memory", "ALLOC_FAILED", "bad_alloc")
+    return full or any(sign in str(error) for sign in signs)
+
+
+def is_accident(error: BaseException) -> bool:
+    """May it be the machine's doing? Such an error is no evidence about a student."""
+    return out_of_memory(error) or isinstance(error, OSError | torch.AcceleratorError)
 
 
 def survey(job: SurveyJob, desk: Desk) -> Hardware:

@@ -5,6 +5,7 @@ and rounding raise no alarm.
 """
 
 from collections.abc import Callable
+from itertools import product
 
 import safetensors.torch
 import torch
@@ -15,15 +16,17 @@ from cogito.specs.gate import AUDIT
 from cogito.specs.jobs import Progress, StudentJob
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
+from cogito.students.mixer import MixerStudent
 from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
 from cogito.trial.build import build, pack
-from cogito.trial.hardware import Desk
+from cogito.trial.hardware import Desk, is_accident
 from cogito.trial.paper import Paper
 from cogito.trial.questions import Unsound, logits_of, read, rehearse, write
 
 ROWS = 4
 LONGEST_BOOK, LONGEST_TRACE = 512, 32
+MIXER_LENGTHS, MIXER_TOKENS = (3, 16, 70), 70 * 70
 # Of the largest logit. Float32 rounding stays near 1e-6.
 TOLERANCE = 5e-5
 # Decoding changes shapes, and with them the rounding, which a top-k choice can magnify.
@@ -44,10 +47,13 @@ def faults(job: StudentJob, shape: Shape, weights: bytes, desk: Desk) -> list[st
 
         try:
             probe = Probe(fresh, batches, shape.vocabulary, desk.device)
-            checks = [probe.causality, probe.independence, probe.memory]
-            for check in checks + (
-                [probe.decoding] if mode == "scoring" and probe.student.advances else []
-            ):
+            checks = [probe.mixers, probe.causality, probe.independence, probe.memory]
+            if mode == "scoring":
+                # What wraps round, or leaks a little, fades behind a long book.
+                short = [stream.batch(0, ROWS, stream.task.shortest)] * 2
+                checks.append(Probe(fresh, short, shape.vocabulary, desk.device).causality)
+                checks += [probe.decoding] if probe.student.advances else []
+            for check in checks:
                 desk.report(Progress(phase="checking"))
                 if check.__name__ not in found and (fault := check()):
                     found[check.__name__] = f"in {mode} mode, {fault}"
@@ -86,9 +92,7 @@ class Probe:
 
     def changed(self, logits: Tensor, tolerance: float = TOLERANCE) -> Tensor:
         """(rows, time): where these logits differ from the first reading."""
-        scale = float(self.logits.nan_to_num(0, 0, 0).abs().max())
-        same = logits.isclose(self.logits, rtol=0, atol=tolerance * scale, equal_nan=True)
-        return ~same.all(dim=-1)
+        return _differs(self.logits, logits, tolerance)
 
     def causality(self) -> str | None:
         if self.changed(self.read(self.notebook, self.tokens)).any():
@@ -110,6 +114,33 @@ class Probe:
                 )
         return None
 
+    def mixers(self) -> str | None:
+        """Each layer alone, since a leak within the book never shows in the question's logits."""
+        if not isinstance(student := self.student, MixerStudent):
+            return None
+        random, width = torch.Generator().manual_seed(0), student.embed.table.embedding_dim
+        for layer, time in product(student.mixers, (*MIXER_LENGTHS, self.books.shape[1] or 2)):
+            # Row n keeps its first `cuts[n]` inputs. Every cut is tried, but on a long input.
+            cuts = torch.linspace(1, time, min(time, MIXER_TOKENS // time)).long()
+            x, other = torch.randn(2, 1, time, width, generator=random).to(self.books.device)
+            kept = (torch.arange(time) < cuts[:, None]).to(x.device)
+            outputs = []
+            try:
+                for inputs in (x.repeat(len(cuts), 1, 1), torch.where(kept[..., None], x, other)):
+                    torch.manual_seed(0)
+                    outputs.append(layer(inputs).float())
+            except Exception as error:
+                if is_accident(error):
+                    raise
+                continue  # it need not take a length that the exam never gives it
+            if (leaks := _differs(outputs[0], outputs[1], TOLERANCE) & kept).any():
+                row, first = leaks.nonzero()[0].tolist()
+                return (
+                    f"{type(layer).__name__} is not causal: on {time} tokens, its output at "
+                    f"position {first} changes with the input at position {cuts[row]} or beyond"
+                )
+        return None
+
     def independence(self) -> str | None:
         for row in (0, ROWS - 1):
             books, tokens = self.other_books.clone(), self.other_tokens.clone()
@@ -121,12 +152,16 @@ class Probe:
     def memory(self) -> str | None:
         saved = safetensors.torch.load(pack(self.notebook))
         saved = {name: saved[name].to(entry.device) for name, entry in self.notebook.items()}
-        self.write(self.other_books)  # which overwrites whatever was kept outside the student
+        # Another book overwrites whatever was kept outside the student.
+        if self.write(self.other_books).keys() != self.notebook.keys():
+            return "the names of the notebook's entries depend on the book, and so carry it"
         stranger = self.fresh()
         kept = "something other than the notebook crosses from `write` to `read`: a fresh student"
         try:
             logits = self.read(saved, self.tokens, stranger)
         except Exception as error:
+            if is_accident(error):
+                raise
             return f"{kept} fails on a saved notebook, with {blame(error)}"
         if self.changed(logits).any():
             return f"{kept} reads a saved notebook differently"
@@ -145,6 +180,11 @@ class Probe:
         if self.changed(torch.cat(steps, dim=1), DECODING_TOLERANCE).float().mean() > 0.1:
             return "reading token by token gives other logits than reading all the tokens at once"
         return None
+
+
+def _differs(first: Tensor, second: Tensor, tolerance: float) -> Tensor:
+    scale = float(first.nan_to_num(0, 0, 0).abs().max())
+    return ~second.isclose(first, rtol=0, atol=tolerance * scale, equal_nan=True).all(dim=-1)
 
 
 def _copy(notebook: Notebook) -> Notebook:

@@ -13,7 +13,17 @@ from cogito.students.contract import Notebook, Student
 from cogito.tasks.streams import BLOCK_TOKENS, Stream
 from cogito.tasks.task import Batch
 from cogito.trial.paper import Paper, Splitter, in_parts
-from cogito.trial.questions import at_answers, decode, forced_logits, per_question, rehearse, write
+from cogito.trial.questions import (
+    at_answers,
+    decode,
+    follow,
+    forced_logits,
+    per_question,
+    read,
+    rehearse,
+    write,
+)
+from cogito.trial.usage import Usage
 
 # In nats. A letter that was ruled out costs this, so that means stay finite.
 WORST_LOSS = 1e3
@@ -22,6 +32,7 @@ GPU_TOKENS, RUNNING_ROWS, MOST_TOKENS = 2**18, 128, 2**20
 # Bytes of notebooks that a CPU copies for a book's several questions at once. More falls out of
 # its cache, and is over twice as slow.
 CPU_COPIES = 2**25
+MOST_LOGITS = 2**26
 
 Marked = tuple[list[NDArray[Any]], dict[str, NDArray[Any]]]
 
@@ -47,7 +58,11 @@ def batches(stream: Stream, books: int, length: int, device: torch.device) -> It
     tokens = BLOCK_TOKENS if device.type == "cpu" else GPU_TOKENS
     if stream.task.running:
         tokens = max(tokens, min(RUNNING_ROWS * length, MOST_TOKENS))
-    return stream.blocks(books, length, tokens)
+    # Where the question is most of the length, a large vocabulary's logits would fill the memory.
+    most = max(1, MOST_LOGITS // (stream.task.vocabulary * length))
+    for batch in stream.blocks(books, length, tokens):
+        step = most if batch.positions is not None else len(batch.books)
+        yield from (batch.take(slice(n, n + step)) for n in range(0, len(batch.books), step))
 
 
 @torch.no_grad()
@@ -56,32 +71,41 @@ def mark(
     reader: Student,
     given: Iterable[Batch],
     device: torch.device,
-    rehearsal: bool = False,
+    usage: Usage | None = None,
     probing: bool = False,
 ) -> Marks:
-    """With `rehearsal`, also mark the way of reading that the student trains on."""
+    """`usage` counts the calls that give the free answers. `probing` also looks inside."""
+    used = usage or Usage(counting=False)
 
     def marks(paper: Paper) -> list[Marked]:
         notebook, books = write(writer, paper.books), len(paper.books)
+        notebook = used.wrote(notebook, paper.books)
         times = len(paper.questions) // books
         copied = sum(x.nbytes for x in notebook.values()) * times
         pieces = 1 + copied // CPU_COPIES if times > 1 and device.type == "cpu" else 1
         return [answered(*part) for part in in_parts((paper, notebook), books, pieces)]
 
     def answered(paper: Paper, notebook: Notebook) -> Marked:
-        copies, worked = per_question(notebook, paper), paper
+        copies, worked, answers = per_question(notebook, paper), paper, None
         # Decode first: until then the student has been shown no letter of these answers.
-        if paper.taught:
+        running = not paper.books.shape[1]
+        letters = paper.answers.shape[1] if paper.positions is None else 0
+        if letters or paper.taught:
             paper = paper.untraced
-            paper = paper.traced(decode(reader, copies, paper.questions, worked.taught))
-        answers = None
-        if paper.positions is None:
-            answers = decode(reader, copies, paper.questions, paper.answers.shape[1])
-        logits = forced_logits(reader, notebook, paper)
+            own = decode(reader, copies, paper.questions, worked.taught + letters, used)
+            paper = paper.traced(own[:, : worked.taught])
+            answers = own[:, -letters:] if letters else None
+        if letters:
+            logits = forced_logits(reader, notebook, paper)
+        elif running:
+            logits = at_answers(follow(reader, copies, paper.forced, used), paper)
+        else:
+            with used.reading(len(paper.questions)):
+                logits = at_answers(read(reader, copies, paper.forced), paper)
         forced = rehearsed = logits.argmax(dim=-1) == paper.answers
         free = forced if answers is None else answers == paper.answers
         losses = -logits.log_softmax(dim=-1).take_along_dim(paper.answers[..., None], dim=-1)
-        if rehearsal and type(reader).rehearse is not Student.rehearse:
+        if probing and running and type(reader).rehearse is not Student.rehearse:
             trained = rehearse(reader, copies, paper.forced, {}).logits
             rehearsed = at_answers(trained, paper).argmax(dim=-1) == paper.answers
         # A probe reads the task's own trace, so it is shown to the student that answers nothing.

@@ -1,6 +1,8 @@
 """Count the operations and the memory of whatever torch code runs inside a `with` block."""
 
 import weakref
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -15,6 +17,8 @@ PICKS = {aten.gather, aten.index, aten.index_select, aten.embedding, aten.take}
 # These touch nothing, or only use a tensor for its type and shape.
 FREE = {aten._unsafe_view, aten.empty, aten.new_empty, aten.empty_like, aten.empty_strided}
 MAKERS = {aten.new_zeros, aten.new_ones, aten.new_full}
+
+Formula = Callable[[Any, Any, Any], int]  # of an operation's arguments, keywords and result
 
 
 def tensors(tree: Any) -> list[Tensor]:
@@ -39,32 +43,72 @@ class Observer(TorchDispatchMode):
         raise NotImplementedError
 
 
-class Meter(Observer):
+def _largest(*values: Any) -> int:
+    most = 0
+    for value in values:
+        if isinstance(value, Tensor):
+            most = max(most, value.numel())
+        elif isinstance(value, list | tuple):
+            most = max(most, _largest(*value))
+    return most
+
+
+def _attention(func: Any, args: Any, kwargs: Any, result: Any) -> int:
+    backward = "backward" in func.__name__  # which takes a gradient first, and twice the work
+    q, k, v = args[backward:][:3]
+    pairs = q.shape[:-1].numel() * k.shape[-2]
+    names = (argument.name for argument in func._schema.arguments)
+    if (dict(zip(names, args, strict=False)) | kwargs).get("is_causal"):
+        pairs //= 2
+    return 2 * (1 + backward) * pairs * (k.shape[-1] + v.shape[-1])
+
+
+def _cast(args: Any, kwargs: Any, result: Tensor) -> int:
+    """Between floating types it is free, so that mixed precision adds nothing."""
+    return 0 if args[0].is_floating_point() and result.is_floating_point() else result.numel()
+
+
+@cache
+def _formula(func: Any) -> Formula | None:
+    op = func.overloadpacket
+    if "scaled_dot_product" in op.__name__:
+        return partial(_attention, func)
+    if op in (aten.mm, aten.bmm):  # the commonest, which torch's own formula is slow to count
+        return lambda args, kwargs, result: 2 * result.numel() * args[0].shape[-1]
+    if op in flop_registry:
+        return lambda args, kwargs, result: flop_registry[op](*args, **kwargs, out_val=result)
+    if func.is_view or op in FREE:
+        return None
+    if op in PICKS | MAKERS:
+        return lambda args, kwargs, result: _largest(result)
+    if op is aten._to_copy:
+        return _cast
+    return lambda args, kwargs, result: _largest(result, *args, *kwargs.values())
+
+
+class OpCounter(Observer):
     """Products count their multiplications and additions. All else counts the elements touched,
     so that a search by comparison is not free."""
 
+    operations = 0
+
+    def observe(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
+        if formula := _formula(func):
+            self.operations += formula(args, kwargs, result)
+
+
+class Meter(OpCounter):
+    """Also follows the memory of the tensors that are made."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.operations = self.peak_bytes = self._bytes = 0
+        self.peak_bytes = self._bytes = 0
         self._alive: set[int] = set()
 
     def observe(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
-        op, inputs, outputs = func.overloadpacket, tensors((args, kwargs)), tensors(result)
-        if "scaled_dot_product" in op.__name__:
-            backward = "backward" in op.__name__  # which takes a gradient first, and twice the work
-            q, k, v = args[backward:][:3]
-            pairs = q.shape[:-1].numel() * k.shape[-2]
-            names = (argument.name for argument in func._schema.arguments)
-            if (dict(zip(names, args, strict=False)) | kwargs).get("is_causal"):
-                pairs //= 2
-            self.operations += 2 * (1 + backward) * pairs * (k.shape[-1] + v.shape[-1])
-        elif op in flop_registry:
-            self.operations += flop_registry[op](*args, **kwargs, out_val=result)
-        elif not func.is_view and op not in FREE:
-            touched = outputs if op in PICKS | MAKERS else inputs + outputs
-            self.operations += max((x.numel() for x in touched), default=0)
-        given = {x.untyped_storage().data_ptr() for x in inputs}
-        for storage in (x.untyped_storage() for x in outputs):
+        super().observe(func, args, kwargs, result)
+        given = {x.untyped_storage().data_ptr() for x in tensors((args, kwargs))}
+        for storage in (x.untyped_storage() for x in tensors(result)):
             if (address := storage.data_ptr()) not in given and address not in self._alive:
                 self._alive.add(address)
                 self._bytes += storage.nbytes()

@@ -8,6 +8,7 @@ from torch.nn import Parameter
 
 from cogito.students.contract import Losses, Notebook, Student
 from cogito.trial.paper import Paper
+from cogito.trial.usage import Usage
 
 
 class Unsound(Exception):
@@ -22,7 +23,10 @@ def plain(value: Any, what: str) -> Tensor:
 
 
 def write(student: Student, books: Tensor) -> Notebook:
-    notebook = student.write(books)
+    return _notebook(student.write(books), books)
+
+
+def _notebook(notebook: Any, books: Tensor) -> Notebook:
     if not isinstance(notebook, dict):
         raise Unsound(f"`write` returned a {type(notebook).__name__}, not a dict of tensors")
     notebook = {name: plain(entry, f"the notebook's {name!r}") for name, entry in notebook.items()}
@@ -79,20 +83,43 @@ def forced_logits(student: Student, notebook: Notebook, paper: Paper) -> Tensor:
     return at_answers(read(student, per_question(notebook, paper), paper.forced), paper)
 
 
-def decode(student: Student, notebook: Notebook, questions: Tensor, letters: int) -> Tensor:
+def decode(
+    student: Student, notebook: Notebook, questions: Tensor, letters: int, usage: Usage
+) -> Tensor:
     """The student's own answers, each letter its top token after its own earlier ones."""
     if not student.advances:
-        return _decode_by_drafts(student, notebook, questions, letters)
+        return _decode_by_drafts(student, notebook, questions, letters, usage)
     tokens, written = questions.clone(), []
-    for _ in range(letters):
-        logits, notebook = student.advance(notebook, tokens)
-        written.append(logits_of(logits, tokens)[:, -1:].argmax(dim=-1))
-        tokens = written[-1].clone()
+    with usage.reading(len(questions)):
+        for _ in range(letters):
+            logits, notebook = student.advance(notebook, tokens)
+            written.append(logits_of(logits, tokens)[:, -1:].argmax(dim=-1))
+            tokens = written[-1].clone()
     return torch.cat(written, dim=1)
 
 
+def follow(student: Student, notebook: Notebook, tokens: Tensor, usage: Usage) -> Tensor:
+    """The logits of a running task, whose cost is the state that is carried and one token's work.
+
+    They are read in three calls, so that the scores rest on the states that are counted.
+    """
+    if not (usage.counting and student.advances):
+        usage.wrote(notebook | {"the tokens so far": tokens[:, :-1]}, tokens[:, :-1])
+        with usage.reading(len(tokens)):
+            return read(student, notebook, tokens)
+    parts, done, last = [], 0, tokens.shape[1] - 1
+    for end in sorted({(last + 1) // 2, last, last + 1}):
+        part = tokens[:, done:end].clone()
+        notebook = usage.wrote(_notebook(notebook, tokens), tokens[:, :done])
+        with usage.reading(part.numel()):
+            logits, notebook = student.advance(notebook, part)
+        parts.append(logits_of(logits, part))
+        done = end
+    return torch.cat(parts, dim=1)
+
+
 def _decode_by_drafts(
-    student: Student, notebook: Notebook, questions: Tensor, letters: int
+    student: Student, notebook: Notebook, questions: Tensor, letters: int, usage: Usage
 ) -> Tensor:
     """Read a whole draft and replace it with the top tokens, until it no longer changes.
 
@@ -103,7 +130,8 @@ def _decode_by_drafts(
     open_rows = torch.arange(len(questions), device=questions.device)
     for _ in range(letters):
         tokens = torch.cat([questions[open_rows], drafts[open_rows, :-1]], dim=1)
-        redrafts = read(student, notebook, tokens)[:, -letters:].argmax(dim=-1)
+        with usage.reading(len(tokens)):
+            redrafts = read(student, notebook, tokens)[:, -letters:].argmax(dim=-1)
         moving = (redrafts != drafts[open_rows])[:, :-1].any(dim=1)
         drafts[open_rows] = redrafts
         if not moving.any():

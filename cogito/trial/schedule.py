@@ -90,6 +90,8 @@ class Schedule:
     def _earns_extension(self, point: Point) -> bool:
         if self.extended or self.pass_line is None or point.accuracy >= self.pass_line:
             return False
+        if round(self.end * (1 + self.recipe.extension)) == self.end:
+            return False
         losses = [earlier.loss for earlier in self.curve if earlier.length == point.length]
         stretch = max(1, min(len(losses) // 2, len(self.curve) // 5))
         before, latest = losses[-2 * stretch : -stretch], losses[-stretch:]

@@ -10,7 +10,7 @@ from cogito.specs.results import Score
 from cogito.tasks.streams import Stream
 from cogito.tasks.task import Batch
 from cogito.trial.build import build
-from cogito.trial.cost import cost
+from cogito.trial.cost import blank_usage, cost
 from cogito.trial.figures import contrast, figures
 from cogito.trial.hardware import Desk
 from cogito.trial.marks import batches, mark
@@ -35,10 +35,13 @@ def score(job: ScoreJob, desk: Desk) -> Score:
             done += len(batch.books)
 
     task, began = stream.task, time.monotonic()
+    used = blank_usage(writer, stream, desk.device, job.precision)
     with desk.autocast(job.precision):
-        marks = mark(writer, reader, books(), desk.device, task.running, probing=True)
+        marks = mark(writer, reader, books(), desk.device, used, probing=True)
     seconds, lacking = time.monotonic() - began, {}
-    measured = None if marks.diverged else cost(writer, reader, stream, job.length, desk.device)
+    measured = (
+        None if marks.diverged else cost(writer, reader, stream, job.length, desk.device, used)
+    )
     with desk.autocast(job.precision):
         if measured and twinned:
             lacking["twin"] = mark(writer, reader, books(twins=True), desk.device)

@@ -30,7 +30,11 @@ class Trace(Observer):
 
 
 def signature(student: Student, paper: Paper) -> Signature:
-    start = [x.detach().real.float().nan_to_num(0, 0, 0) for x in student.state_dict().values()]
+    # Constants that are not saved with the weights count too.
+    saved = student.state_dict()
+    unsaved = [x for name, x in student.named_buffers() if name not in saved]
+    unsaved += [x for m in student.modules() for x in vars(m).values() if isinstance(x, Tensor)]
+    start = [x.detach().real.float().nan_to_num(0, 0, 0) for x in (*saved.values(), *unsaved)]
     moments = [(x.numel(), x.mean().item(), x.std(correction=0).item()) for x in start if x.numel()]
     with Trace() as trace:
         if (loss := training_loss(student.train(), paper)).requires_grad:

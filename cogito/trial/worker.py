@@ -1,6 +1,7 @@
 """A worker process: jobs come in on standard input, and plain values go out on standard output."""
 
 import contextlib
+import faulthandler
 import gc
 import importlib
 import os
@@ -18,6 +19,7 @@ import torch
 from cogito.specs.base import InputError
 from cogito.specs.blame import blame
 from cogito.specs.jobs import Failure, Job, Progress
+from cogito.specs.plugins import pinned, refuse_unhashed
 from cogito.specs.results import Outcome
 from cogito.trial.hardware import Desk, out_of_memory, tune_process
 from cogito.trial.questions import Unsound
@@ -30,14 +32,19 @@ def perform(job: Job, desk: Desk) -> Any:
     try:
         if desk.device.type == "cuda":
             torch.cuda.set_device(desk.device)
-        return getattr(importlib.import_module(module), function)(job, desk)
+        handler = getattr(importlib.import_module(module), function)
+        with pinned(job.codes, refuse_unhashed):
+            return handler(job, desk)
     except InputError as error:
         return Failure(outcome="crashed", detail=str(error))
     except Unsound as error:
         return Failure(outcome="unsound", detail=str(error))
-    except Exception as error:
+    except BaseException as error:  # a student may call sys.exit
         outcome: Outcome = "out of memory" if out_of_memory(error) else "crashed"
-        return Failure(outcome=outcome, detail=blame(error))
+        design = getattr(job, "design", None) if isinstance(error, SystemExit) else None
+        return Failure(
+            outcome=outcome, detail=(f"{design.name}: " if design else "") + blame(error)
+        )
 
 
 def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
@@ -63,6 +70,9 @@ def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
 
 
 def main() -> None:
+    # The coordinator reads here where a job hung or died. This needs no help from Python's threads.
+    faulthandler.enable(stacks := int(sys.argv[1]), all_threads=False)
+    faulthandler.register(signal.SIGUSR1, stacks)
     receive, send = _private_pipes()
     tune_process()
     gc.freeze()  # so that no collection walks through all of torch again
@@ -75,9 +85,9 @@ def main() -> None:
             send(progress)
 
     while True:
-        job, weights, device, threads, folder = receive()
+        job, weights, device, threads = receive()
         torch.set_num_threads(threads)
-        sys.path[:] = [folder, *path] if folder else path
+        sys.path[:] = path
         send(Progress(phase="starting"))
         send(perform(job, Desk(torch.device(device), weights, report)))
 

@@ -42,7 +42,7 @@ def _fill(runs: Runs, source: Runs, trials: int) -> None:
     exam = source.exam("last")
     [result] = exam.results
     assert result.score
-    sat, [seat] = exam_rows(exam)
+    sat, [seat], _ = exam_rows(exam)
     trial = work_row("", exam.created, "", result.trial)
     copies = []
     for number in range(trials // TRIALS_AN_EXAM):
@@ -51,7 +51,9 @@ def _fill(runs: Runs, source: Runs, trials: int) -> None:
             seat | {"exam": key, "trial": f"{key}-{seed}", "score": "s", "seed": seed}
             for seed in range(TRIALS_AN_EXAM)
         ]
-        copies.append(ExamRows(sat | {"id": key, "body": sat["body"].replace(exam.id, key)}, seats))
+        copies.append(
+            ExamRows(sat | {"id": key, "body": sat["body"].replace(exam.id, key)}, seats, {})
+        )
     with runs.database.session(write=True) as session:
         add_rows(session, ScoreRow, [work_row("s", exam.created, "", result.score)])
         add_rows(session, TrialRow, (trial | {"id": s["trial"]} for x in copies for s in x.seats))

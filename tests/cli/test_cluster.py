@@ -15,10 +15,17 @@ import pytest
 from distributed import Client, LocalCluster
 
 from cogito.exam import outpost
-from cogito.specs.design import load_design
-from cogito.specs.jobs import SurveyJob
 from cogito.specs.results import Hardware
-from tests.kit import COMMAND, cogito, cogito_json, made_up_text, micro_gate, prose_gate, write_yaml
+from tests.kit import (
+    COMMAND,
+    cogito,
+    cogito_json,
+    made_up_text,
+    micro_gate,
+    prose_gate,
+    train_job,
+    write_yaml,
+)
 
 STUDENT = """
 import os, time, torch
@@ -49,7 +56,6 @@ def test_an_exam_outlives_a_lost_worker_and_its_code_travels_with_it(client, tmp
     Path("mine/helper/__init__.py").touch()
     Path("mine/helper/base.py").write_text(
         "import sys\nfrom cogito.students.attention import FullAttention as Base\n"
-        "assert '/mine/' not in __file__\n"
     )
     Path("mine/stalls.py").write_text(STUDENT.format(marker=str(tmp_path / "stalled")))
     design = write_yaml("mine/d.yaml", {"name": "d", "student": "stalls.py:Stalls"})
@@ -59,6 +65,7 @@ def test_an_exam_outlives_a_lost_worker_and_its_code_travels_with_it(client, tmp
     with subprocess.Popen([*COMMAND, *arguments, "--json"], **pipes) as process:
         victim = int(next(line for line in process.stderr if "stalled under" in line).split()[-1])
         assert victim in client.run(os.getpid).values()
+        shutil.rmtree("mine")
         os.kill(victim, signal.SIGKILL)
         printed, errors = process.communicate(timeout=120)
     assert process.returncode == 0, errors
@@ -67,10 +74,6 @@ def test_an_exam_outlives_a_lost_worker_and_its_code_travels_with_it(client, tmp
     with closing(sqlite3.connect("runs.db")) as connection:
         stored = connection.execute("SELECT outcome FROM trial ORDER BY created").fetchall()
     assert stored == [("worker lost",), ("finished",), ("finished",)]
-    code = load_design(design).student
-    shutil.rmtree("mine/helper")
-    with pytest.raises(Exception, match="has changed"):
-        code.companions()
 
 
 def test_a_corpus_travels_to_workers_that_share_no_cache(client, monkeypatch):
@@ -99,7 +102,8 @@ def test_a_worker_with_bf16_runs_float32_and_not_the_other_way(monkeypatch):
             Hardware(devices=["cpu"], name="none", precision=x, torch="2") for x in (has, wanted)
         )
         monkeypatch.setattr(outpost, "_survey", lambda device: own)
-        parcel = pickle.dumps(outpost.Parcel(SurveyJob(device="cpu"), None, {}, None, asked, 60, 9))
+        job = train_job("cells").model_copy(update={"precision": wanted})
+        parcel = pickle.dumps(outpost.Parcel(job, None, None, asked, 60, 9))
         return outpost.perform(has, outpost.identity(), parcel)
 
     pool = Mock(**{"poll.return_value": [("ticket", "done")]})

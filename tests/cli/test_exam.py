@@ -129,8 +129,8 @@ def test_returning_any_value_regardless_of_the_key_fails_keyed_recall(exam):
     ("trouble", "outcome", "detail"),
     [
         ("raises", "crashed", "planted.py, line"),
-        ("dies", "crashed", "the worker died"),
-        ("hangs", "timed out", "no progress"),
+        ("dies", "crashed", "(`os.abort()`)"),
+        ("hangs", "timed out", "no progress for 4 s from Troubled in `write`, at "),
         ("hoards", "out of memory", "allocate"),
     ],
 )
@@ -179,7 +179,7 @@ def test_a_new_design_works_as_written(exam, kind):
     cogito("new", "my-idea", "--kind", kind)
     found = sit("my-idea")
     assert found["levels"][0]["passed"] and found["wiring"]["read"]
-    assert found["verdict"] in (("scale up", "promising") if kind == "student" else ("promising",))
+    assert found["verdict"] == {"student": "scale up", "mixer": "promising"}[kind]
     assert "exists" in cogito("new", "my-idea", status=2).stderr
 
 
@@ -199,12 +199,14 @@ def test_a_new_design_works_as_written(exam, kind):
         (["cells", "--gate", "prize.yaml"], "Mend the prize"),
         (["cells", "--gate", "state", "--level", "mod7"], "cells cannot sit a gate of empty books"),
         (["cells", "--stream", "training"], "give selection, final or"),
+        (["cells", "--gate", "unfit.yaml"], "the control full-attention has"),
         (["Troubled.yaml", "--gate", MICRO], "Did you mean 'trouble'"),
     ],
 )
 def test_bad_input_exits_2_and_writes_nothing(arguments, message):
     micro_gate("short.yaml", length=4)
     micro_gate("prize.yaml", options={"letters": 2})
+    Path("unfit.yaml").write_text(MICRO.read_text().replace("36K", "60"))
     planted_file("Troubled", truble="dies")
     before = sorted(Path().iterdir())
     done = cogito("exam", *arguments, "--workers", 1, status=2, here=True)

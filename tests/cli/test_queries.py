@@ -154,3 +154,40 @@ def test_the_live_table_shows_each_arm_and_the_time_left():
     with out.capture() as drawn:
         out.print(_board(Status(exam, seats, [running], 2), 0, 20))
     assert all(part in drawn.get() for part in ("99.0%", "██░░░ 62%", "waiting", " left"))
+
+
+def test_a_file_may_stand_for_the_name_in_it(exams):
+    assert [x["id"] for x in cogito_json("verdicts", "--gate", MICRO)] == [exams[-1].id]
+    Path("mine.yaml").write_text("name: '=1+1'")
+    assert [x["id"] for x in cogito_json("verdicts", "--design", "mine.yaml")] == [exams[0].id]
+    assert cogito_json("show", "mine.yaml")["id"] == exams[0].id
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["verdicts", "--verdict", "scaleup"], "Did you mean 'scale up'"),
+        (["show", "caf\udce9"], "no such exam"),
+        (["verdicts", "--design", "caf\udce9"], "no such exam"),
+        (["check", "caf\udce9.yaml"], "not UTF-8. Rename it"),
+        (["new", "torch"], "the name of a Python library"),
+        (["new", "json"], "the name of a Python library"),
+        (["export", "-o", "x.xlsx"], "does not write .xlsx"),
+        (["report", "-o", "x.PDF"], "does not write .pdf"),
+    ],
+)
+def test_what_would_mislead_is_refused(exams, words, message):
+    assert message in cogito(*words, status=2).stderr
+    assert [path.name for path in Path().iterdir()] == ["runs.db"]
+
+
+def test_import_takes_the_one_document_of_export_too(exams):
+    Path("all.json").write_text(run("export", "--json"))
+    assert "6 added" in run("import", "all.json", "--db", "other.db")
+
+
+def test_a_seed_that_scored_nothing_is_shown_as_0():
+    store(
+        Runs(Path("runs.db").absolute(), create=True), made_exam(only(seed=1, accuracy=0), seeds=3)
+    )
+    assert "99 0 99" in run("show")

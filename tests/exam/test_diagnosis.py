@@ -1,6 +1,9 @@
 import pytest
 
 from cogito.exam.diagnosis import diagnose
+from cogito.exam.remedies import remedies
+from cogito.loop.ranking import provisional
+from cogito.specs.design import load_design
 from cogito.specs.results import Reach, Wiring
 from tests.made import both, made_exam, only
 
@@ -73,3 +76,16 @@ def test_the_bits_that_compression_costs():
     costly = both(only("long", bits=50), only("long", "uncompressed", bits=63))
     assert "costs 13.0 bits" in findings(costly)["compression"]
     assert "compression" not in findings(only("long", "uncompressed", bits=50))
+
+
+def test_a_finding_states_no_cause_that_was_not_shown():
+    sinking = {"accuracy": 0.6, "by_depth": [0.6] * 5}
+    fixed = findings(only("long-x16", **sinking, cost={"bytes_per_token": 0}))
+    assert list(fixed) == ["decline"] and not {"slots", "top-k"} & set(fixed["decline"].split())
+    assert "would show whether" in findings(only("long-x16", **sinking))["dilution"]
+    tilted = findings(only("long-x16", accuracy=0.6, by_depth=[0.25, 0.3, 0.6, 0.9, 0.99]))
+    assert "by content" not in tilted["forgetting"]  # since it reads by content already
+    seen = provisional(made_exam(only("copy", accuracy=0.25), stream="selection"), None)
+    steps = [x for x in remedies(load_design("cells"), seen) if "step_scale" in x.changes]
+    assert [x.changes["step_scale"] for x in steps] == [3, 1 / 3]
+    assert all("may be" in x.hypothesis for x in steps)

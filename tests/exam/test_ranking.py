@@ -1,3 +1,5 @@
+import csv
+import json
 from pathlib import Path
 
 import pytest
@@ -5,8 +7,9 @@ import pytest
 from cogito.exam.board import board, find_gate
 from cogito.exam.compare import compare
 from cogito.specs.base import InputError
+from cogito.specs.design import load_design
 from cogito.store.runs import Runs
-from tests.kit import MICRO
+from tests.kit import MICRO, cogito
 from tests.made import both, made_exam, only, store
 
 
@@ -60,3 +63,45 @@ def test_the_board_ranks_marks_trade_offs_and_keeps_gates_apart():
     ]
     assert {entry.design for entry in found.entries if entry.best_trade_off} == {"best", "small"}
     assert (found.exams, found.left_out) == (7, 1)
+
+
+def ranked(*exams, gate="quick"):
+    store(runs := Runs(Path("runs.db").absolute(), create=True), *exams)
+    return board(runs, *find_gate(runs, gate)).entries
+
+
+def test_a_partial_exam_hides_no_verdict_and_still_shows_what_it_passed():
+    def alone(name, seeds):
+        exam = made_exam(
+            lambda seat: {} if seat.arm == "candidate" else None, name=name, seeds=seeds
+        )
+        request = exam.request.model_copy(update={"arms": ("candidate",)})
+        return exam.model_copy(update={"request": request})
+
+    sat, unproven = ranked(made_exam(name="sat"), alone("sat", 3), alone("unproven", 1))
+    assert (sat.design, sat.verdict, sat.seeds) == ("sat", "scale up", 1)
+    assert (unproven.verdict, unproven.passed) == ("inconclusive", unproven.gating)
+
+
+def test_ranks_and_stars_need_a_real_difference():
+    scores = {"a": 0.994, "b": 0.99, "c": 0.95}
+    entries = ranked(*(made_exam(only(accuracy=x), name=name) for name, x in scores.items()))
+    assert [(x.rank, x.best_trade_off) for x in entries] == [(1, True), (1, True), (3, False)]
+    assert "seeds" in cogito("board").stdout
+
+
+def test_variants_of_one_name_are_named_by_what_differs():
+    def variant(*overrides):
+        exam, design = made_exam(), load_design("cells", overrides)
+        return exam.model_copy(
+            update={"request": exam.request.model_copy(update={"design": design})}
+        )
+
+    exams = [variant(), variant("writer.heads=4"), variant("writer.heads=4", "step_scale=2")]
+    names = {f"cells writer.heads={x}, step_scale={y}" for x, y in ((8, 1), (4, 1), (4, 2))}
+    assert {entry.design for entry in ranked(*exams)} == names
+    assert compare(*exams[:2]).designs == ("cells writer.heads=8", "cells writer.heads=4")
+    rows = list(csv.DictReader(cogito("export", "--format", "csv").stdout.splitlines()))
+    assert {row["variant"] for row in rows} == names
+    assert {json.loads(row["options"])["writer"]["heads"] for row in rows} == {4, 8}
+    assert "step_scale=2" in cogito("verdicts").stdout

@@ -1,14 +1,15 @@
+import math
 import re
+from bisect import bisect_left
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogito.exam.evidence import beats_chance
 from cogito.exam.settle import settled
 from cogito.exam.verdict import judge
-from cogito.specs.results import Contrast, Figures
+from cogito.specs.results import Contrast
 from tests.made import both, made_exam, only
 
 CHANCE = {"accuracy": 0.25}
@@ -133,21 +134,49 @@ def test_a_crash_on_the_first_level_does_not_wait_for_the_controls():
     assert settled(exam) and "candidate crashed" in exam.verdict.reasons[0]
 
 
-def test_an_honest_no_memory_arm_is_rarely_called_a_leak():
-    """Through the real test and the real share of the false-alarm rate, on `quick`'s levels."""
-    exam, exams, random = made_exam(), 20_000, np.random.default_rng(0)
+def test_an_honest_exam_is_called_a_leak_at_most_as_often_as_its_gate_says():
+    """Through `judge`, at a rate that a few thousand exams can show. Unshared, it would be 0.4."""
+    exam, random, rate = made_exam(), np.random.default_rng(0), 0.1
     gate = exam.request.gate
-    rate = gate.rules.false_leak_rate / len(gate.levels)
+    gate = gate.model_copy(
+        update={"rules": gate.rules.model_copy(update={"false_leak_rate": rate})}
+    )
+    exam = exam.model_copy(update={"request": exam.request.model_copy(update={"gate": gate})})
 
-    def alarms(level, accuracy, count):
+    def invalid(excess):
+        results = []
+        for result in (r for r in exam.results if r.seat.arm == "no-memory"):
+            audit, books = exam.audits[result.seat.level], gate.level(result.seat.level).books
+            scores = random.binomial(audit.letters, audit.chance + excess, books) / audit.letters
+            figures = result.figures.model_copy(update={"by_book": scores.tolist()})
+            score = result.score.model_copy(update={"figures": figures})
+            results.append(result.model_copy(update={"score": score}))
+        return judge(exam.model_copy(update={"results": results})).name == "invalid"
+
+    assert rate / 2 < np.mean([invalid(0) for _ in range(1500)]) <= rate
+    assert all(invalid(0.02) for _ in range(20))
+
+
+def test_the_leak_test_holds_at_the_documented_rate_of_one_exam_in_2000():
+    """The chance of each total is exact, so the far tail needs no simulation."""
+    exam, alarms = made_exam(), 0
+    gate = exam.request.gate
+    for level in gate.levels:
         audit = exam.audits[level.name]
-        scores = random.binomial(audit.letters, accuracy, (count, level.books)) / audit.letters
-        figures = (Figures.model_construct(by_book=books.tolist()) for books in scores)
-        return np.array([beats_chance(f, audit, rate) for f in figures])
+        letters, p = audit.letters * level.books, audit.chance
 
-    honest = [alarms(level, 0.25, exams) for level in gate.levels]
-    assert np.any(honest, axis=0).mean() < 1 / 500
-    assert alarms(gate.level("lookup"), 0.28, 100).mean() > 0.95
+        def called(right, level=level, letters=letters):
+            scores = [right / letters] * level.books
+            made = made_exam(only(level.name, "no-memory", accuracy=scores[0], by_book=scores))
+            return made.verdict.name == "invalid"
+
+        for right in range(bisect_left(range(letters), True, key=called), letters):
+            ways = (
+                math.lgamma(letters + 1) - math.lgamma(right + 1) - math.lgamma(letters - right + 1)
+            )
+            alarms += math.exp(ways + right * math.log(p) + (letters - right) * math.log(1 - p))
+    # Books that agree exactly are the easiest to call a leak, so real ones raise fewer alarms.
+    assert alarms == pytest.approx(1 / 2000, rel=0.15)
 
 
 @pytest.mark.parametrize(("share", "name"), [(0.25, "scale up"), (0.5, "invalid")])

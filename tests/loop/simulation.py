@@ -12,6 +12,7 @@ from cogito.specs.design import load_design
 from cogito.specs.loop import Limits, Proposal
 from cogito.specs.results import Check, Estimate, Fit, Hardware, Score, Signature, Trial
 from cogito.specs.variation import flat, vary
+from cogito.specs.versions import job_fingerprint
 from cogito.store.journal import Journal
 from cogito.store.runs import Runs
 from tests.kit import MICRO
@@ -35,12 +36,10 @@ class Pretend(Workers):
     def __exit__(self, *_):
         pass
 
-    def use(self, *_):
+    def warm(self, workers):
         pass
 
-    warm = use
-
-    def submit(self, key, job, weights, limit):
+    def submit(self, key, job, weights, limit, large):
         self.waiting[key] = job
 
     def cancel(self, key):
@@ -80,7 +79,7 @@ class Pretend(Workers):
             costs = {160: made_cost(160, rate, rate)}
             return Check(fit=fit, faults=(), wiring=None, costs=costs, signature=signed)
         if isinstance(job, jobs.TrainJob):
-            weights = job.fingerprint.encode() * 4000
+            weights = job_fingerprint(job).encode() * 4000
             digest = hashlib.sha256(weights).hexdigest()
             return Trial(outcome="finished", fit=fit, weights=digest), weights
         return fit
@@ -104,7 +103,7 @@ def script(*changes):
 
 def night(workers, proposer, start="notes", gate=MICRO, corpus=None, **limits):
     """Run a loop, or go on with it. Returns its lab, with what it said."""
-    design, said = load_design(start), []
+    design, said = start and load_design(start), []
     loop = opening.find(journal(), design, str(gate), False, corpus)
     loop = loop or opening.plan(design, str(gate), corpus)
     lab = Lab(loop, template(loop, workers, None), journal(), workers, 60, said.append)

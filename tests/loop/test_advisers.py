@@ -139,7 +139,7 @@ def test_a_model_may_write_python_only_when_that_is_allowed(situation, server):
     server.replies = [reply(python=python)] * 2
     assert server.llm(situation).design.mixer is None and not Path("code").exists()
     allowed = server.llm(situation.model_copy(update={"allow_code": True}))
-    assert allowed.design.mixer.source == python["source"]
+    assert allowed.design.mixer.main.text == python["source"]
 
 
 def test_an_idea_file_as_people_save_it_reaches_the_brief(situation):
@@ -162,13 +162,16 @@ def test_an_agent_reads_the_brief_and_may_chat_around_its_design(situation):
     ("code", "reason"),
     [
         ("print('I cannot')", "holds no design"),
+        ("while True: print('x' * 9999)", "printed more than"),
+        ("print('{1: 2, changes: {}}')", ""),
         (f"raise SystemExit('bad key {KEY}')", f"status 1. bad key [{SERVER_KEY}]"),
         (f"print('student: {PLANTED}:Tiny')", "only with --allow-code"),
         ("print('{changes: {address: content}, recipe: {steps: 9}}')", "unknown key 'recipe'"),
     ],
 )
 def test_a_failing_agent_gives_way_to_builtin(situation, code, reason):
-    assert reason in agent(code)(situation).fallback
+    found = agent(code)(situation)
+    assert found.proposer == "builtin" and reason in found.fallback
 
 
 def test_a_silent_agent_is_ended_with_what_it_started(situation):

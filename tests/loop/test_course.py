@@ -5,8 +5,10 @@ import sqlite3
 from contextlib import closing
 from inspect import getgeneratorstate
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+import yaml
 
 from cogito.exam.board import board
 from cogito.exam.request import make_request
@@ -19,9 +21,12 @@ from cogito.report.morning import morning
 from cogito.report.page import page
 from cogito.specs.base import InputError
 from cogito.specs.design import load_design
-from cogito.specs.jobs import Failure, TrainJob
+from cogito.specs.jobs import Failure, SurveyJob, TrainJob
+from cogito.specs.loop import Proposal
+from cogito.specs.variation import vary
+from cogito.specs.versions import job_fingerprint
 from cogito.tasks.ingest import prepare
-from tests.kit import corpus_file, micro_gate, prose_gate
+from tests.kit import MICRO, corpus_file, micro_gate, prose_gate, write_yaml
 from tests.loop.simulation import Killed, Pretend, journal, night, outcomes, script
 
 WIDE, FEW_HEADS = {"encoder.reach": 64}, {"writer.heads": 4}
@@ -135,7 +140,7 @@ def test_killed_again_and_again_it_does_each_job_once_and_ends_the_same(gate, si
         except Killed:
             assert journal().loops()[0].state == "stopped"
         finally:
-            done += [job.fingerprint for job in workers.done if isinstance(job, TrainJob)]
+            done += [job_fingerprint(job) for job in workers.done if isinstance(job, TrainJob)]
     assert outcomes(lab) == ["start", "no better", "new best"]
     with closing(sqlite3.connect("runs.db")) as connection:
         stored = [row[0] for row in connection.execute("SELECT fingerprint FROM trial")]
@@ -193,7 +198,7 @@ def test_the_options_of_ict_and_of_a_users_own_design_are_searched():
         3,
     )
     with pytest.raises(InputError, match=r"search: .*Did you mean 'heads'"):
-        opening.plan(load_design("cells", ["search={writer.haeds: [2]}"]), None)
+        opening.check_search(load_design("cells", ["search={writer.haeds: [2]}"]))
 
 
 def test_a_loop_on_a_corpus_gives_commands_that_sit_the_same_gate():
@@ -209,6 +214,81 @@ def test_a_loop_on_a_corpus_gives_commands_that_sit_the_same_gate():
     assert opening.find(journal(), None, None, False, "0" * 64) is None
     with pytest.raises(InputError, match="the corpus 000000000000 is not in"):
         make_request(design, gate, corpus=["0" * 64])
+
+
+def test_a_higher_verdict_is_confirmed_however_small_its_mean_lead():
+    def accuracy(options, job):
+        return {4: 0.79, 8: 0.745}[options["writer.heads"]] if job.length == 160 else 0.99
+
+    lab = night(Pretend(accuracy), script(FEW_HEADS))
+    assert outcomes(lab) == ["start", "new best"] and not lab.best.confirmation.gap.wins
+
+
+def test_a_lead_does_not_buy_the_loss_of_a_level():
+    gate = yaml.safe_load(MICRO.read_text())
+    gate["levels"][2] |= {"weights_of": "copy"}
+
+    def accuracy(options, job):
+        scores = {4: {48: 0.7, 160: 0.3}, 8: {48: 0.3, 160: 0.99}}
+        return scores[options["writer.heads"]].get(job.length, 0.99)
+
+    lab = night(Pretend(accuracy), script(FEW_HEADS), gate=write_yaml("g.yaml", gate))
+    assert outcomes(lab) == ["start", "unconfirmed"]
+    assert "It does not pass longer" in lab.experiments[1].detail
+
+
+def test_a_proposal_that_cannot_be_applied_by_halves_ends_no_loop():
+    ledger, tokens = load_design("ledger"), load_design("memory-tokens")
+    opening.store(journal(), loop := opening.plan(ledger, None))
+    note = {"hypothesis": "h", "refuted_if": "r", "proposer": "test"}
+    change = journal().add(loop, Proposal(design=tokens, parent=1, **note)).change
+    assert change["memory.kind"] == "tokens" and change["fidelity"] == 0
+    assert vary(ledger, change).fingerprint == tokens.fingerprint
+
+
+def test_a_proposal_that_is_refused_on_the_way_is_an_outcome(gate):
+    def backbone(situation):
+        found = script(WIDE)(situation)
+        design = load_design("ledger-lora")
+        return found and not situation.twin(design) and found.model_copy(update={"design": design})
+
+    assert outcomes(night(Pretend(walled), backbone, gate=gate)) == ["start", "refused"]
+
+
+def test_values_added_to_the_search_are_used_when_the_loop_goes_on(gate):
+    def heads(*values, named=True):
+        write_yaml(
+            "d.yaml", {"name": "d", "student": "notebook", "search": {"writer.heads": values}}
+        )
+        start = "d.yaml" if named else None
+        lab = night(Pretend(lambda *_: 0.5), builtin, start, gate)
+        return [x.design.options["writer"]["heads"] for x in lab.experiments]
+
+    assert heads(8, 4) == [8, 4]
+    assert heads(8, 4, 2) == [8, 4, 2]
+    assert heads(8, 4, 2, 1, named=False) == [8, 4, 2, 1]
+
+
+def test_a_larger_size_gets_the_precision_and_the_card_that_its_own_exam_would(gate):
+    class HasBf16(Pretend):
+        def answer(self, job):
+            found = super().answer(job)
+            bf16 = isinstance(job, SurveyJob)
+            return found.model_copy(update={"precision": "bfloat16"}) if bf16 else found
+
+        def submit(self, key, job, weights, limit, large):
+            if isinstance(job, TrainJob):
+                seen.add((job.size.name, job.precision, large))
+            super().submit(key, job, weights, limit, large)
+
+    seen = set()
+    with patch("cogito.specs.exam.SMALL_TRIAL", 512 * 7 * 10**6):
+        night(HasBf16(lambda *_: 0.99), script(), gate=gate, hours=0.2)
+    assert {
+        ("micro", "float32", False),
+        ("5m", "bfloat16", False),
+        ("10m", "bfloat16", True),
+    } < seen
 
 
 def test_a_loop_that_ends_leaves_no_experiment_suspended(gate, monkeypatch):

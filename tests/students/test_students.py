@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from cogito.specs.base import InputError
 from cogito.specs.catalog import shipped
 from cogito.specs.design import load_design
 from cogito.specs.size import SIZES, Size
@@ -162,7 +163,9 @@ def test_full_attention_reads_as_one_sequence():
     torch.testing.assert_close(split, model.read({}, text)[:, 20:], atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["mamba2", "gated-deltanet", "gpt2", "llama"])
+@pytest.mark.parametrize(
+    "name", ["mamba2", "gated-deltanet", "gpt2", "llama", "mamba", "falcon_mamba"]
+)
 def test_a_transformers_model_reads_from_its_cache_as_from_the_book(name):
     if name not in shipped("design"):
         name = write_yaml("hf.yaml", {"name": "hf", "hf": name})
@@ -175,6 +178,11 @@ def test_a_transformers_model_reads_from_its_cache_as_from_the_book(name):
     split = with_gradient(model.read(model.write(text[:, :20]), text[:, 20:]))
     whole = with_gradient(model.model(text, **model.arguments).logits[:, 20:])
     torch.testing.assert_close(split, whole, atol=1e-3, rtol=1e-3)
+
+
+def test_a_model_type_whose_cache_cannot_be_trusted_is_refused_with_the_reason():
+    with pytest.raises(InputError, match="rwkv gives other logits for a batch that goes on"):
+        student(write_yaml("hf.yaml", {"name": "hf", "hf": "rwkv"}))
 
 
 def test_a_mixer_keeps_its_own_initialisation_and_gets_its_options():

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +12,7 @@ from cogito.tasks.chain import Chain
 from cogito.tasks.hops import Hops
 from cogito.tasks.keyed import Keyed
 from cogito.tasks.ladder import load_gate
-from cogito.tasks.letters import FACT, SPACE, key_blind, matches, value_of
+from cogito.tasks.letters import FACT, SPACE, key_blind, matches, place_of, value_of
 from cogito.tasks.lookup import Copy, Lookup
 from cogito.tasks.mqar import Mqar
 from cogito.tasks.streams import Stream
@@ -154,3 +156,24 @@ def test_two_hops_need_both_facts_and_the_waypoints_are_the_path():
     waypoints = batch.annotations["waypoints"].reshape(200, 8, 2, -1)
     assert (waypoints[..., :3] == np.stack([middle, batch.answers], axis=2)).all()
     assert 0.4 < matches(batch.answers, keys).any(axis=-1).mean() < 0.6  # so no sink gives it away
+
+
+@given(st.integers(1, 3), st.integers(0, 2**32 - 1))
+def test_the_sorted_search_for_a_key_finds_what_comparing_every_pair_does(letters, seed):
+    wanted, keys = Random(seed).randint(3, size=(2, 4, 9, letters))
+    pairs = matches(wanted, keys)
+    assert (place_of(wanted, keys) == np.where(pairs.any(-1), pairs.argmax(-1), -1)).all()
+
+
+@pytest.mark.parametrize(
+    ("task", "length"),
+    [(Keyed(facts=4096, key_letters=6, letters=1), 2**15), (Mqar(tokens=2**17), 64)],
+)
+def test_many_facts_or_many_tokens_take_memory_in_proportion_to_the_books(task, length):
+    tracemalloc.start()
+    batch = task.generate(Random(0), 2**16 // length, length)
+    found = task.oracle(batch.books, batch.questions)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    found = found if batch.positions is None else np.take_along_axis(found, batch.positions, 2)
+    assert (found == batch.answers).all() and peak < 100 * 2**16

@@ -1,14 +1,14 @@
 """No option of a task is accepted and then ignored."""
 
-from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import pytest
 
 from cogito.specs.base import fingerprint
 from cogito.specs.code import Code
+from cogito.specs.plugins import load_class
+from cogito.specs.registry import REGISTRY
 from cogito.tasks.ingest import prepare
-from cogito.tasks.ladder import TASKS
 from cogito.tasks.task import Random
 from tests.kit import corpus_file
 
@@ -23,9 +23,9 @@ def other(key, field, value):
     return OTHER.get(key) or (not value if isinstance(value, bool) else value + 1)
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", REGISTRY["task"])
 def test_each_option_changes_the_books(name):
-    cls = Code.find("task", name, TASKS, Path()).load()
+    cls = load_class(Code(kind="task", name=name))
     given = GIVEN.get(name, {}) | (
         {"corpus": prepare([corpus_file()], None)} if cls.reads_corpus else {}
     )

@@ -1,6 +1,10 @@
 import gzip
+import json
+import re
+import tracemalloc
 import unicodedata
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,11 +14,11 @@ from hypothesis import strategies as st
 
 from cogito.exam.request import make_request
 from cogito.specs.base import InputError
-from cogito.tasks import ingest
+from cogito.tasks import corpus, ingest, repeats
 from cogito.tasks.prose import Prose
 from cogito.tasks.recurrence import NextToken
 from cogito.tasks.task import Random
-from tests.kit import corpus_file, made_up_text
+from tests.kit import cogito, corpus_file, made_up_text
 
 
 @pytest.fixture(scope="module", params=["bytes", "tokenizer"])
@@ -111,3 +115,57 @@ def test_a_corpus_and_its_gate_need_each_other():
         make_request("cells", corpus=[corpus_file()])
     with pytest.raises(InputError, match="--tokenizer: it is only for a corpus"):
         make_request("cells", tokenizer="gpt2")
+
+
+def test_text_that_is_given_twice_counts_once():
+    text, clean = made_up_text(), ingest.prepare([corpus_file("a.txt")], None)
+    Path("copy.txt").write_text(text.replace(" ", "\n"))
+    Path("excerpt.txt").write_text(" ".join(text.split()[5000:9000]))
+    for more in ("a.txt", "copy.txt", "excerpt.txt"):
+        assert ingest.prepare(["a.txt", more], None) == clean
+    Path("same.txt").write_text("One sentence, again and again. " * 9999)
+    with pytest.raises(InputError, match="once its repeated passages are left out"):
+        ingest.prepare(["same.txt"], None)
+
+
+@given(st.integers(0, 2**32 - 1), st.booleans())
+def test_no_long_passage_is_left_twice_and_all_else_stays(seed, sampled):
+    random = Random(seed)
+    parts = ["".join(random.choice([*"abcdé "], random.randint(300, 600))) for _ in range(6)]
+    order = [*range(6), *random.randint(6, size=5)]
+    text = bytearray("".join(f"<{n}>{parts[k]}" for n, k in enumerate(order)).encode())
+    with patch.object(repeats, "MOST_WINDOWS", len(text) // (8 if sampled else 1)):
+        repeats.drop_repeats(text)
+    assert [text.decode().count(part[5:-5]) for part in parts] == [1] * 6
+    hashes = repeats.run_hashes(np.frombuffer(text, np.uint8), repeats.SHORTEST_REPEAT + 4)
+    assert len(np.unique(hashes)) == len(hashes)
+
+
+def test_json_lines_give_their_text_and_other_structures_are_refused():
+    sentences = made_up_text().split(". ")
+    lines = [json.dumps({"id": 1, "text": x + "." * (x is not sentences[-1])}) for x in sentences]
+    Path("a.jsonl").write_text("\r\n".join(lines) + "\n\n")
+    assert ingest.prepare(["a.jsonl"], None) == ingest.prepare([corpus_file()], None)
+    for name, message in (("b.jsonl", "line 2: expected a JSON object"), ("b.json", "as prose")):
+        Path(name).write_text('{"text": "a"}\n{"body": "b"}')
+        with pytest.raises(InputError, match=message):
+            ingest.prepare([name], None)
+
+
+def test_a_large_corpus_is_read_in_little_more_than_its_size(monkeypatch):
+    for module, name in ((ingest, "BLOCK"), (ingest, "MOST_WIDE_TOKENS"), (repeats, "BLOCK")):
+        monkeypatch.setattr(module, name, 2**13)
+    monkeypatch.setattr(repeats, "MOST_WINDOWS", 2**16)
+    Path("a.txt").write_bytes(Random(0).choice([*b"etaoin shr"], 2**21).astype(np.uint8).tobytes())
+    tracemalloc.start()
+    digest = ingest.prepare(["a.txt"], None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * 2**21 and corpus.load(digest).tokens.nbytes <= 2**21
+
+
+def test_advice_names_no_option_that_audit_lacks():
+    Path("a.txt").write_text(" ".join(f"{n:06}" for n in range(6000)))
+    for gate in ("quick", "prose"):
+        said = cogito("audit", gate, "--corpus", "a.txt", status=2).stderr
+        assert set(re.findall(r"--\w+", said)) <= {"--corpus"}

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from cogito.specs.versions import job_fingerprint
 from cogito.trial import checkpoint
 from cogito.trial.train import train
 from tests.kit import CPU, planted, train_job
@@ -26,4 +27,4 @@ def test_a_resumed_trial_ends_as_an_unbroken_one(design, monkeypatch):
         trial, again = train(resumed, desk)
         assert (timeless(trial), again) == (timeless(whole), weights)
         assert sum(progress.phase == "training" for progress in heard) == len(saved) - done
-        assert resumed.fingerprint == job.fingerprint
+        assert job_fingerprint(resumed) == job_fingerprint(job)

@@ -1,6 +1,7 @@
 """Each fast path gives what the plain one does."""
 
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
@@ -13,7 +14,8 @@ from cogito.trial.build import build
 from cogito.trial.learner import Learner
 from cogito.trial.marks import mark
 from cogito.trial.replay import Replay
-from tests.kit import CPU, train_job
+from cogito.trial.train import train
+from tests.kit import CPU, planted, train_job
 
 JOB = train_job("averaged-reconstruct", "quick", "keyed")
 STREAM, SHAPE = Stream(JOB.task, "training", 0), train_job("cells").size.shape(8)
@@ -94,12 +96,18 @@ def test_with_no_compiler_nothing_is_compiled(monkeypatch):
     assert "forward" not in vars(block)
 
 
-def test_only_long_training_is_compiled():
-    large = train_job("cells", "quick", "long", steps=3000, batch_tokens=2**15)
-    large = large.model_copy(update={"size": large.size.model_copy(update={"parameters": 5e6})})
-    card = torch.device("cuda")
-    assert fusion.repays(large, card) and not fusion.repays(JOB, card)
-    assert not fusion.repays(large.model_copy(update={"precision": "bfloat16"}), CPU.device)
+def test_a_trial_is_compiled_only_where_that_repays(monkeypatch):
+    compiled, job = [], train_job(planted("Tiny"), steps=1, pass_line=None)
+    monkeypatch.setattr("cogito.trial.train.fuse", compiled.append)
+    monkeypatch.setattr(fusion, "WORTH_IT", 0)
+    train(job, CPU)
+    assert not compiled  # since no CPU gains by it
+    on_a_card = partial(fusion.repays, device=torch.device("cuda"))
+    monkeypatch.setattr("cogito.trial.train.repays", lambda job, device: on_a_card(job))
+    monkeypatch.setattr(fusion, "WORTH_IT", 2 * 512 * 36_000)  # two of its steps
+    for steps in (1, 2):
+        train(train_job(planted("Tiny"), steps=steps, pass_line=None), CPU)
+        assert len(compiled) == steps - 1
 
 
 @pytest.mark.parametrize("recordable", [True, False])

@@ -14,12 +14,13 @@ from cogito.specs.jobs import ScoreJob
 from cogito.tasks.letters import FACT
 from cogito.tasks.streams import Stream
 from cogito.trial.build import build, pack
-from cogito.trial.cost import cost, holds_book
+from cogito.trial.cost import cost
 from cogito.trial.figures import figures, interval
 from cogito.trial.marks import Marks, mark
 from cogito.trial.meter import Meter
 from cogito.trial.questions import Unsound, decode
 from cogito.trial.score import score
+from cogito.trial.usage import Usage, holds_book
 from cogito.trial.wiring import wiring
 from tests.kit import CPU, planted, train_job
 
@@ -71,7 +72,7 @@ def test_a_student_that_sees_the_answer_gains_nothing_when_it_decodes_freely():
 def test_quick_decoding_equals_rereading_for_each_letter(design):
     student = built(design)
     notebook, text = student.write(torch.randint(8, (6, 50))), torch.randint(8, (6, 3))
-    quick = decode(student, notebook, text, 12)
+    quick = decode(student, notebook, text, 12, Usage())
     for _ in range(12):
         text = torch.cat([text, student.read(notebook, text)[:, -1:].argmax(dim=-1)], dim=1)
     assert quick.tolist() == text[:, 3:].tolist()
@@ -150,7 +151,46 @@ def test_a_cost_does_not_depend_on_the_machines_precision(name):
     desk = replace(CPU, weights=pack(built(design).state_dict()))
     common |= {"design": design, "shape": SHAPE, "stream": FINAL, "books": 2}
     plain, mixed = (score(ScoreJob(**common, precision=x), desk) for x in ("float32", "bfloat16"))
-    assert plain.cost == mixed.cost
+    assert dict(plain.cost) | {"peak_bytes": 0} == dict(mixed.cost) | {"peak_bytes": 0}
+
+
+def scored_cost(design, job=LOOKUP, length=512):
+    common = job.model_dump(include={"task", "seed", "precision"})
+    shape = job.size.shape(job.vocabulary)
+    desk = replace(CPU, weights=pack(build(design, shape).state_dict()))
+    job = ScoreJob(**common, design=design, shape=shape, stream=FINAL, books=4, length=length)
+    return score(job, desk).cost
+
+
+@pytest.mark.parametrize("sign", ["one book", "the counter"])
+def test_a_student_that_looks_out_for_the_cost_book_gains_nothing(sign):
+    hider = planted("CheapWhenWatched").model_copy(update={"options": {"sign": sign}})
+    own, full = scored_cost(hider), scored_cost(load_design("uncompressed"))
+    assert own.notebook_bytes == full.notebook_bytes == 512 * 2 * 64 * 4
+    assert own.read_operations == full.read_operations
+
+
+def test_a_view_carries_no_more_than_is_counted():
+    hider = planted("CheapWhenWatched").model_copy(update={"options": {"sign": "a view"}})
+    books = torch.zeros(2, 64, dtype=torch.long)
+    given = (usage := Usage()).wrote(built(hider).write(books), books)
+    assert sum(x.untyped_storage().nbytes() for x in given.values()) == 2 * usage.notebook_bytes
+
+
+def test_the_operations_are_those_of_the_calls_that_decode():
+    extra = scored_cost(planted("WorksWhenDecoding")).read_operations
+    extra -= scored_cost(load_design("cells")).read_operations
+    assert extra == pytest.approx(31 * 2 * 1000 * 100 * 100, rel=0.01)
+
+
+def test_a_running_tasks_cost_is_the_state_that_the_scores_rest_on():
+    job = train_job("ict-dense", "state", "mod7")
+    fixed, cache, none = (
+        scored_cost(load_design(name), job, 32)
+        for name in ("ict-dense", "full-attention", "current-token")
+    )
+    assert (fixed.bytes_per_token, none.notebook_bytes) == (0, 0)
+    assert cache.bytes_per_token == 2 * job.size.layers * job.size.width * 4
 
 
 def test_the_raw_book_is_found_when_padded_folded_or_embedded():

@@ -6,6 +6,7 @@ import torch
 from cogito.specs.design import load_design
 from cogito.specs.gate import FINAL, Recipe
 from cogito.specs.results import Point
+from cogito.specs.versions import job_fingerprint
 from cogito.tasks.streams import Stream
 from cogito.trial.build import build
 from cogito.trial.optimiser import hidden_matrices, orthogonalise
@@ -52,6 +53,7 @@ def test_only_a_failing_arm_whose_loss_falls_gets_one_extension():
     assert follow(0.5, falling)[0].step == 1500
     assert follow(0.78, falling)[0].step == 1000
     assert follow(0.5, falling, pass_line=None)[0].step == 1000
+    assert not follow(0.5, falling, extension=0)[0].extended
 
 
 def test_a_failed_try_is_followed_by_another_and_the_better_is_kept():
@@ -108,7 +110,7 @@ def test_muon_leaves_the_head_and_the_embeddings_to_adam():
     assert not {model.decoder.head.weight, model.decoder.embed.table.weight} & matrices
 
 
-def test_the_fingerprint_covers_what_shapes_a_trial_and_nothing_else():
+def test_the_fingerprint_covers_each_setting_of_a_trial_and_not_its_name():
     job = train_job("cells")
     changes = [
         {"seed": 1},
@@ -122,10 +124,10 @@ def test_the_fingerprint_covers_what_shapes_a_trial_and_nothing_else():
         {"recipe": job.recipe.model_copy(update={"steps": 3})},
         {"size": job.size.model_copy(update={"parameters": 40_000})},
     ]
-    prints = {job.fingerprint, *(job.model_copy(update=c).fingerprint for c in changes)}
+    prints = {job_fingerprint(job.model_copy(update=change)) for change in ({}, *changes)}
     assert len(prints) == len(changes) + 1
     renamed = job.model_copy(update={"design": load_design("cells", ["name=other"])})
-    assert renamed.fingerprint == job.fingerprint
+    assert job_fingerprint(renamed) == job_fingerprint(job)
 
 
 def test_no_key_of_a_recipe_is_ignored(monkeypatch):
