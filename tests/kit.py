@@ -17,23 +17,23 @@ import torch
 import yaml
 
 from cogito.cli.main import main
-from cogito.exam.workers import Workers
-from cogito.specs.design import load_design
+from cogito.config.load_design import load_design
+from cogito.config.snapshot import find_code
+from cogito.execution.executor import Executor
 from cogito.specs.jobs import TrainJob
-from cogito.specs.snapshot import find_code
 from cogito.tasks.ingest import prepare
-from cogito.tasks.ladder import load_gate
+from cogito.tasks.load_gate import load_gate
 from cogito.tasks.task import Random
-from cogito.trial.hardware import Desk
+from cogito.trial.hardware import WorkerContext
 from cogito.trial.worker import perform
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MICRO, PLANTED = FIXTURES / "micro.yaml", FIXTURES / "planted.py"
-CPU = Desk(torch.device("cpu"))
+CPU = WorkerContext(torch.device("cpu"))
 COMMAND = [sys.executable, "-m", "cogito"]
 
 
-class Inline(Workers):
+class Inline(Executor):
     """Real jobs, run in this process, which has loaded torch already."""
 
     size, echo = 1, staticmethod(print)
@@ -66,9 +66,8 @@ class Inline(Workers):
 def inline(*arguments, status=0):
     """A command's JSON, or its error, with no process started."""
     with (
-        patch("cogito.exam.hiring.Pool", Inline),
-        patch("cogito.exam.pool.Pool", Inline),
-        patch("cogito.loop.course.SIZES", {}),  # or a loop's best would sit the larger sizes
+        patch("cogito.execution.local.LocalExecutor", Inline),
+        patch("cogito.loop.experiment.SIZES", {}),  # or a loop's best would sit the larger sizes
     ):
         done = cogito(*arguments, "--json", status=status, here=True)
     return json.loads(done.stdout) if done.stdout else done.stderr

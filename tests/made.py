@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from functools import cache
 
+from cogito.analysis.verdict import judge
 from cogito.exam.request import make_request
-from cogito.exam.verdict import judge
 from cogito.specs.exam import Exam, Result
 from cogito.specs.results import Cost, Figures, Fit, Hardware, Intervals, Point, Score, Trial, Try
 from cogito.store.rows import add_rows, exam_rows, replace_exams, work_row, work_table
@@ -66,7 +66,7 @@ def _asked(gate, seeds, sizes):
 
 
 def made_exam(
-    change=lambda seat: {}, gate="quick", seeds=None, sizes=(), name=None, stream="final", **fields
+    change=lambda key: {}, gate="quick", seeds=None, sizes=(), name=None, stream="final", **fields
 ):
     """An exam that earns `scale up`, but for what `change` returns for a seat.
 
@@ -78,9 +78,9 @@ def made_exam(
         design = request.design.model_copy(update={"name": name, "options": {"name": name}})
         request = request.model_copy(update={"design": design})
     results = [
-        _made_result(request, seat, **wanted)
-        for seat in request.seats
-        if (wanted := change(seat)) is not None
+        _made_result(request, key, **wanted)
+        for key in request.keys
+        if (wanted := change(key)) is not None
     ]
     hardware = Hardware(devices=["cpu"], name="none", precision="float32", torch="2")
     now = datetime.now(UTC)
@@ -91,18 +91,18 @@ def made_exam(
         request=request,
         hardware=hardware,
         audits=audits,
-        results=sorted(results, key=lambda result: result.seat),
+        results=sorted(results, key=lambda result: result.key),
         **fields,
     )
     return exam.model_copy(update={"verdict": judge(exam)})
 
 
-def _made_result(request, seat, outcome="finished", parameters=None, curve=None, cost=None, **figs):
-    size, length = request.size(seat.size), request.gate.level(seat.level).length
+def _made_result(request, key, outcome="finished", parameters=None, curve=None, cost=None, **figs):
+    size, length = request.size(key.size), request.gate.level(key.level).length
     fit = Fit(shape=size.shape(8), parameters=parameters or size.parameters)
     if outcome != "finished":
-        return Result(seat=seat, trial_id=new_id(20), trial=Trial(outcome=outcome, fit=fit))
-    figs.setdefault("accuracy", 0.25 if seat.arm == "no-memory" else 0.99)
+        return Result(key=key, trial_id=new_id(20), trial=Trial(outcome=outcome, fit=fit))
+    figs.setdefault("accuracy", 0.25 if key.arm == "no-memory" else 0.99)
     points = [
         Point(step=step, length=length, loss=1, accuracy=accuracy)
         for step, accuracy in (curve or {50: figs["accuracy"]}).items()
@@ -110,10 +110,10 @@ def _made_result(request, seat, outcome="finished", parameters=None, curve=None,
     tried = Try(
         step_scale=1, steps=points[-1].step, extended=False, seconds=1, selection=1, curve=points
     )
-    rate = RATES[seat.arm]
+    rate = RATES[key.arm]
     cost = made_cost(length, **{"size": rate, "operations": rate} | (cost or {}))
     return Result(
-        seat=seat,
+        key=key,
         trial_id=new_id(20),
         trial=Trial(outcome=outcome, fit=fit, tries=[tried], chosen=0, weights="0" * 64),
         score_id=new_id(20),
@@ -124,8 +124,8 @@ def _made_result(request, seat, outcome="finished", parameters=None, curve=None,
 def only(level=None, arm="candidate", seed=None, size=None, drop=False, **wanted):
     """A `change` for the seats that match."""
 
-    def change(seat):
-        pairs = zip((size, level, seed, arm), seat, strict=True)
+    def change(key):
+        pairs = zip((size, level, seed, arm), key, strict=True)
         if all(asked in (None, value) for asked, value in pairs):
             return None if drop else dict(wanted)
         return {}
@@ -134,7 +134,7 @@ def only(level=None, arm="candidate", seed=None, size=None, drop=False, **wanted
 
 
 def both(first, second):
-    return lambda seat: None if None in (pair := (first(seat), second(seat))) else pair[0] | pair[1]
+    return lambda key: None if None in (pair := (first(key), second(key))) else pair[0] | pair[1]
 
 
 def store(runs, *exams):

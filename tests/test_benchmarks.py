@@ -5,9 +5,9 @@ import torch
 
 from benchmarks import agreement, plain
 from benchmarks.students import Case, Machine
-from cogito.trial.marks import mark
-from cogito.trial.optimiser import Optimiser
-from cogito.trial.paper import Paper
+from cogito.trial.batch import TensorBatch
+from cogito.trial.score.predictions import predict
+from cogito.trial.train.optimiser import Optimiser
 
 MACHINE = Machine("cpu")
 
@@ -23,9 +23,9 @@ def test_the_plain_step_and_the_plain_scorer_agree_with_ours():
     def weights(learner):
         return torch.cat([p.detach().flatten() for p in learner.student.parameters()])
 
-    start, paper = weights(fast), Paper.of(batch, MACHINE.desk.device)
-    forced = mark(fast.student, fast.student, [batch], MACHINE.desk.device).forced[:, 0]
-    assert forced.tolist() == (plain.score(slow.student, paper) == paper.answers).tolist()
+    start, inputs = weights(fast), TensorBatch.of(batch, MACHINE.context.device)
+    forced = predict(fast.student, fast.student, [batch], MACHINE.context.device).forced[:, 0]
+    assert forced.tolist() == (plain.score(slow.student, inputs) == inputs.answers).tolist()
     fast.step(batch, 1)
     plain.PlainLearner(slow, case.gate.levels[0].recipe, 1).step(batch)
     moved = weights(fast) - start, weights(slow) - start

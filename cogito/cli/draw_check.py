@@ -6,16 +6,16 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from cogito.cli.console import hanging, table
-from cogito.exam.inspection import Inspection
+from cogito.exam.check import CheckReport
 from cogito.report import units
-from cogito.report.reach import describe_reach
+from cogito.report.console import hanging, table
+from cogito.report.describe import describe_reach
 from cogito.specs.base import length_label
 from cogito.specs.gate import Gate
 from cogito.specs.results import Audit, Call
 
 
-def inspection(found: Inspection) -> Iterator[RenderableType]:
+def inspection(found: CheckReport) -> Iterator[RenderableType]:
     fit = found.fit
     yield Text.assemble(
         (f"{found.design} at {found.size}", "bold"),

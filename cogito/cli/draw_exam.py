@@ -6,11 +6,11 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from cogito.cli.console import hanging, table, verdict_text
-from cogito.exam.forecast import Forecast
+from cogito.exam.dry_run import DryRun
 from cogito.report import units
+from cogito.report.console import hanging, table, verdict_text
+from cogito.report.describe import added_loss, contrasts, describe_probes
 from cogito.report.document import ExamReport, LevelReport, SeedReport
-from cogito.report.probes import added_loss, contrasts, describe_probes
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE
 
@@ -24,9 +24,8 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
         f" ({', '.join(exam.sizes)}; seed {seeds}; {units.duration(exam.seconds)}; exam {exam.id})",
     )
     yield ladder(exam, exam.levels)
-    if any(
-        seed.reused for level in exam.levels for arm in level.arms.values() for seed in arm.seeds
-    ):
+    arms = (arm for level in exam.levels for arm in level.arms.values())
+    if any(seed.reused for arm in arms for seed in arm.seeds):
         yield Text("* reused from an earlier exam, whose fingerprint was the same", style="dim")
     yield _candidate(exam)
     yield _contrasts(exam)
@@ -184,7 +183,7 @@ def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table
         yield grid
 
 
-def dry_run(forecast: Forecast) -> Iterator[RenderableType]:
+def dry_run(forecast: DryRun) -> Iterator[RenderableType]:
     grid = table("level", "size", ">seed", "arm", ">steps", ">time", ">memory")
     for trial in forecast.trials:
         cost = [units.duration(trial.seconds), units.size(trial.peak_bytes)]

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from cogito.cli.console import hanging, table, verdict_text
 from cogito.report import units
-from cogito.report.morning import Morning, Tried
+from cogito.report.console import hanging, table, verdict_text
+from cogito.report.loop_summary import LoopSummary, Tried
 
 ROWS = 40
 
 
-def summary(loop: Morning) -> Iterator[RenderableType]:
+def summary(loop: LoopSummary) -> Iterator[RenderableType]:
     spent, limits = loop.spent, loop.limits
     state = f"{loop.state}: {loop.reason}" if loop.reason else loop.state
     yield Text.assemble(

@@ -5,24 +5,18 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from cogito.cli.console import hanging, table, verdict_text
-from cogito.exam.board import Board
-from cogito.exam.compare import Comparison
+from cogito.analysis.board import Board
+from cogito.analysis.compare import Comparison
 from cogito.report import units
+from cogito.report.console import hanging, table, verdict_text
 from cogito.specs.base import length_label
 
 
 def comparison(found: Comparison) -> Iterator[RenderableType]:
     sides = zip("AB", found.designs, found.ids, found.verdicts, strict=True)
-    yield hanging(
-        *(
-            (
-                f"{side}:",
-                Text.assemble(f"{design} on {found.gate}, exam {key}: ", verdict_text(name)),
-            )
-            for side, design, key, name in sides
-        )
-    )
+    for side, design, key, name in sides:
+        told = Text.assemble(f"{design} on {found.gate}, exam {key}: ", verdict_text(name))
+        yield hanging((f"{side}:", told))
     headings = ("level", ">seeds", ">A", ">B", ">B - A", ">95% interval", "ahead")
     grid = table(*headings, title="Free-running accuracy on the same books, in %")
     several = len({level.sizes for level in found.levels}) > 1

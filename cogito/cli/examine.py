@@ -1,11 +1,14 @@
 """Commands that run students or tasks. Each imports what it needs, to keep start-up short."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+import cogito
 from cogito.cli import options
-from cogito.exam.workers import SILENCE_SECONDS
+from cogito.cli.options import emit
+from cogito.execution import Machine
+from cogito.execution.executor import SILENCE_SECONDS
 
 
 def exam(
@@ -39,44 +42,15 @@ def exam(
     json: options.Json = False,
 ) -> None:
     """Train a design beside three controls, and give a verdict."""
-    from cogito.cli.live import progress
-    from cogito.exam.hiring import hire
+    asked: dict[str, Any] = {"levels": level, "sizes": size, "arms": arms, "options": overrides}
+    asked |= {"seeds": seeds, "first_seed": first_seed, "stream": stream, "fresh": fresh}
+    asked |= {"corpus": corpus, "tokenizer": tokenizer, "finish": finish, "db": database}
+    machine = Machine(device, workers, cluster, timeout)
+    found: Any = cogito.api.dry_run(design, gate, machine, **asked) if dry_run else None
+    found = found or cogito.api.run_exam(design, gate, **machine._asdict(), **asked)
+    from cogito.cli import draw_exam  # only now, since the workers should start first
 
-    # The workers load torch while this process loads everything else.
-    with progress(dry_run) as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
-        pool.warm(len(arms) if arms else 2)
-        from cogito.cli import draw_exam
-        from cogito.cli.console import emit
-        from cogito.exam.dispatch import run
-        from cogito.exam.forecast import forecast
-        from cogito.exam.request import make_request
-        from cogito.exam.sitting import prepare, sit
-        from cogito.report.document import report
-        from cogito.store.place import find_database
-        from cogito.store.runs import Runs
-
-        request = make_request(
-            design,
-            gate,
-            overrides=overrides or (),
-            corpus=corpus or (),
-            tokenizer=tokenizer,
-            levels=level or (),
-            sizes=size or (),
-            seeds=seeds,
-            first_seed=first_seed,
-            fresh=fresh,
-            finish=finish,
-            arms=arms or (),
-            stream=stream,
-        )
-        path = find_database(database)
-        if dry_run:
-            blank = prepare(request, pool, device)
-            planned = run(pool, forecast(blank, Runs(path), pool.at_once(not request.small)))
-            return emit(planned, json, *draw_exam.dry_run(planned))
-        document = report(sit(request, path, pool, device, watch))
-    emit(document, json, *draw_exam.summary(document))
+    emit(found, json, *(draw_exam.dry_run if dry_run else draw_exam.summary)(found))
 
 
 def stretch(
@@ -102,33 +76,15 @@ def stretch(
 ) -> None:
     """Score an exam's trained students on books of doubling length."""
     from cogito.cli import draw_exam
-    from cogito.cli.console import emit
-    from cogito.cli.live import progress
-    from cogito.exam import stretch as stretching
-    from cogito.exam.hiring import hire
-    from cogito.report.document import report
-    from cogito.specs.base import parse_length
-    from cogito.store.runs import open_runs
 
-    longest, shortest = parse_length("--to", to), parse_length("--from", start) if start else None
-    runs = open_runs(database)
-    stored = runs.exam(exam)
-    levels = stretching.stretched_levels(stored, level, shortest, longest, books)
-    with progress() as (watch, echo), hire(workers, timeout, cluster, echo) as pool:
-        whole = report(stretching.stretch(stored, levels, arms or (), runs, pool, device, watch))
-    names = {level.name for level in levels}
-    scored = tuple(level for level in whole.stretches if level.name in names)
-    findings = tuple(finding for finding in whole.diagnosis if finding.level in names)
-    shown = whole.model_copy(update={"levels": scored, "diagnosis": findings})
-    limit = stored.request.gate.rules.full_attention_limit
-    note = f"\nAn arm stops at the floor, and full attention past {limit:,} tokens."
-    document = shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"})
+    machine = Machine(device, workers, cluster, timeout)
+    shown = cogito.api.stretch_exam(exam, (start, to), level, arms, books, machine, database)
     emit(
-        document,
+        shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"}),
         json,
-        *draw_exam.stretched(shown, scored),
-        *draw_exam.probes(shown, scored),
-        note,
+        *draw_exam.stretched(shown, shown.levels),
+        *draw_exam.probes(shown, shown.levels),
+        "\nAn arm stops at the floor, and full attention past its gate's limit.",
         *draw_exam.diagnosis(shown),
     )
 
@@ -146,23 +102,11 @@ def check(
 ) -> None:
     """Check a design's integrity, and measure its wiring, reach and cost, without training."""
     from cogito.cli import draw_check
-    from cogito.cli.console import emit
-    from cogito.exam.dispatch import run
-    from cogito.exam.hiring import find_hardware
-    from cogito.exam.inspection import inspect
-    from cogito.exam.pool import Pool
-    from cogito.exam.request import make_request
 
-    request = make_request(
-        design,
-        gate,
-        sizes=[size] if size else (),
-        overrides=overrides or (),
-        corpus=corpus or (),
-        tokenizer=tokenizer,
+    asked: dict[str, Any] = {"options": overrides, "corpus": corpus, "tokenizer": tokenizer}
+    found = cogito.api.check_design(
+        design, gate, size=size, device=device, timeout=timeout, **asked
     )
-    with Pool(1, timeout) as pool:
-        found = run(pool, inspect(request, find_hardware(pool, device, request)))
     emit(found, json, *draw_check.inspection(found))
     raise Exit(0 if found.passed else 1)
 
@@ -175,13 +119,8 @@ def audit(
 ) -> None:
     """Run each level's oracle and shortcuts, and show its floor, without a model."""
     from cogito.cli import draw_check
-    from cogito.cli.console import emit
-    from cogito.tasks.audit import audit_levels
-    from cogito.tasks.ingest import read_corpus
-    from cogito.tasks.ladder import load_gate
 
-    ladder = load_gate(gate, read_corpus(corpus or (), tokenizer))
-    found = audit_levels(ladder, ladder.levels)
+    ladder, found = cogito.api.audit_gate(gate, corpus, tokenizer)
     passed = not any(audit.faults for audit in found.values())
     levels = [
         level.model_dump(include={"name", "length", "prize_bits"}) | found[level.name].model_dump()

@@ -6,7 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import cogito
 from cogito.cli import options
+from cogito.cli.options import emit
+
+REPORT = Path("report.html")
 
 
 class Format(StrEnum):
@@ -16,30 +20,16 @@ class Format(StrEnum):
 
 def report(
     exam: options.ExamName = "last",
-    output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path(
-        "report.html"
-    ),
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = REPORT,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
     """Write one exam, with its gate's board and last loop, as an HTML file that works offline."""
-    from cogito.cli.console import emit
-    from cogito.cli.output import check_suffix, writing
-    from cogito.exam.board import board
-    from cogito.report import document
-    from cogito.report.morning import morning
-    from cogito.report.page import page
-    from cogito.store.journal import Journal
-    from cogito.store.runs import open_runs
+    from cogito.report.files import check_suffix, writing
 
     check_suffix(output, (".csv", ".json", ".jsonl", ".md"), "A report is one .html file.")
-    runs = open_runs(database)
-    shown = document.report(runs.exam(exam))
-    journal = Journal(runs)
-    loops = [loop for loop in journal.loops() if loop.gate_fingerprint == shown.gate_fingerprint]
-    summary = morning(journal, loops[0]) if loops else None
-    html = page(shown, board(runs, shown.gate, shown.gate_fingerprint), summary)
-    with writing(output, runs.path) as file:
+    html = cogito.api.html_report(shown := cogito.api.load_exam(exam, db=database), database)
+    with writing(output, cogito.api.open_runs(database).path) as file:
         file.write(html)
     emit({"id": shown.id, "path": output}, json, f"Wrote {output}.")
 
@@ -58,18 +48,15 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Write exams as JSON Lines, which `import` reads, or as CSV."""
-    from cogito.cli.console import emit
-    from cogito.cli.output import check_suffix, is_csv, writing
     from cogito.report import document
+    from cogito.report.files import check_suffix, is_csv, writing
     from cogito.report.spreadsheet import write_csv
     from cogito.report.units import several
     from cogito.specs.base import InputError
-    from cogito.specs.variation import variant_names
-    from cogito.store.exchange import lines
-    from cogito.store.runs import open_runs
+    from cogito.store.export import lines
 
     check_suffix(output, (".html", ".htm"), "Name a .jsonl or a .csv file. Spreadsheets open CSV.")
-    runs = open_runs(database)
+    runs = cogito.api.open_runs(database)
     chosen = [runs.exam(name) for name in exams] if exams else runs.exams()
     if not (count := len(exams or runs.summaries())):
         raise InputError(f"{runs.path}: no exams to export. Name another database with --db.")
@@ -79,7 +66,7 @@ def export(
         return emit(list(lines(runs, chosen)), json)
     with writing(output, runs.path) as file:
         if form == Format.csv or (not form and is_csv(output)):
-            write_csv(map(document.report, chosen), variant_names(runs.namesakes()), file)
+            write_csv(map(document.report, chosen), runs.variants(), file)
         else:
             for line in lines(runs, chosen):
                 file.write(line.model_dump_json() + "\n")
@@ -93,11 +80,9 @@ def import_(
     json: options.Json = False,
 ) -> None:
     """Merge exams from another database's export. Importing twice adds nothing."""
-    from cogito.cli.console import emit
-    from cogito.store.exchange import Arrivals, read_lines
-    from cogito.store.runs import open_runs
+    from cogito.store.export import ImportBatch, read_lines
 
-    done = Arrivals(read_lines(file)).merge(open_runs(database, create=True))
+    done = ImportBatch(read_lines(file)).merge(cogito.api.open_runs(database, create=True))
     told = f"Exams: {done.added} added, {done.updated} updated, {done.already_there} already there."
     emit(done, json, told)
 
@@ -111,12 +96,12 @@ def prune(
     json: options.Json = False,
 ) -> None:
     """Remove the weights that no recent or unfinished exam has used. Every result stays."""
-    from cogito.cli.console import emit
     from cogito.report.units import several, size
     from cogito.store import prune as pruning
-    from cogito.store.runs import open_runs
 
-    done = pruning.prune(open_runs(database), options.moment("--older-than", older_than), dry_run)
+    done = pruning.prune(
+        cogito.api.open_runs(database), options.moment("--older-than", older_than), dry_run
+    )
     verb = "Would remove" if dry_run else "Removed"
     told = f"{verb} {several(done.files, 'file')}, of {size(done.bytes)}."
     emit(done, json, f"{told} Kept {several(done.kept, 'set')} of weights, and every result.")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from cogito.cli import catalog, examine, files, new, query, research
+from cogito.cli import catalog, examine, files, query, research
 
 # Between collections. At Python's 700, those take much of the time of imports and large queries.
 YOUNG_OBJECTS = 100_000
@@ -21,28 +21,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    examine.exam,
-    examine.check,
-    examine.audit,
-    examine.stretch,
-    catalog.designs,
-    catalog.gates,
-    new.new,
-    query.verdicts,
-    query.show,
-    query.compare,
-    query.board,
-    files.report,
-    files.export,
-    files.import_,
-    files.prune,
-    research.loop,
-    research.status,
-    research.brief,
-    research.submit,
+for module, names in (
+    (examine, "exam check audit stretch"),
+    (catalog, "designs gates new"),
+    (query, "verdicts show compare board"),
+    (files, "report export import_ prune"),
+    (research, "loop status brief submit"),
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    for name in names.split():
+        app.command(name.rstrip("_"))(getattr(module, name))
 
 
 def _version(asked: bool) -> None:
@@ -100,9 +87,9 @@ def main() -> None:
         print("Stopped. Finished trials are kept: the same command goes on.", file=sys.stderr)
         sys.exit(128 + stopped.args[0])
     except Exception as error:
-        from cogito.specs.base import Breakdown, InputError
+        from cogito.specs.base import InfrastructureError, InputError
 
-        if not isinstance(error, InputError | Breakdown):
+        if not isinstance(error, InputError | InfrastructureError):
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,9 +1,9 @@
-"""Arguments and options that several commands share."""
+"""What the commands share: arguments, options, and the printing of a result."""
 
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -61,3 +61,17 @@ def moment(option: str, text: str) -> datetime:
         raise InputError(
             f"{option} {text}: give a date, such as 2027-01-31, or an age, such as 30m, 12h or 7d."
         ) from None
+
+
+def emit(document: Any, json: bool, *drawing: Any) -> None:
+    """One JSON document, or its drawing."""
+    from pydantic_core import to_json
+
+    from cogito.report.console import console
+
+    if json:
+        return print(to_json(document, indent=2).decode())
+    out = console()
+    for part in drawing:
+        # A command stays on one line, so that it can be copied.
+        out.print(part, soft_wrap=bool(getattr(part, "no_wrap", False)))

@@ -1,11 +1,12 @@
 """Commands that read past results. None of them creates the database."""
 
-import re
-from typing import Annotated, get_args
+from typing import Annotated
 
 from typer import Option
 
+import cogito
 from cogito.cli import options
+from cogito.cli.options import emit
 
 
 def verdicts(
@@ -20,41 +21,21 @@ def verdicts(
     json: options.Json = False,
 ) -> None:
     """List past exams, newest first."""
-    from cogito.cli.console import emit, table, verdict_text
-    from cogito.specs.base import InputError
-    from cogito.specs.document import unknown
-    from cogito.specs.exam import VerdictName
-    from cogito.specs.variation import variant_names
-    from cogito.store.runs import open_runs
+    from cogito.report.console import table, verdict_text
 
-    verdict = verdict and re.sub("[-_]", " ", verdict.lower())
-    if verdict and verdict not in get_args(VerdictName):
-        raise InputError(f"--verdict: {unknown('verdict', verdict, get_args(VerdictName))}")
     most = limit or (None if json else 50)
-    runs = open_runs(database)
-    found = runs.summaries(
-        options.moment("--since", since) if since else None,
-        most,
-        design=design and runs.known_as("design", design),
-        gate=gate and runs.known_as("gate", gate),
-        verdict=verdict,
-    )
+    after = options.moment("--since", since) if since else None
+    found, names = cogito.api.list_exams(design, gate, verdict, after, most, database)
     if json or not found:
         return emit(found, json, "No exams found.")
     grid = table("exam", "started", "design", "gate", "size", "verdict")
     for column in (0, 1, 5):
         grid.columns[column].no_wrap = True
-    names = variant_names(runs.namesakes())
     for exam in found:
         started = f"{exam.created.astimezone():%Y-%m-%d %H:%M}"
-        grid.add_row(
-            exam.id,
-            started,
-            names.get((exam.design, exam.design_fingerprint), exam.design),
-            exam.gate,
-            exam.sizes,
-            verdict_text(exam.verdict).append("?" * (exam.stream == "selection")),
-        )
+        name = names.get((exam.design, exam.design_fingerprint), exam.design)
+        given = verdict_text(exam.verdict).append("?" * (exam.stream == "selection"))
+        grid.add_row(exam.id, started, name, exam.gate, exam.sizes, given)
     more = [f"These are the newest {most}. See more with --limit."] * (
         len(found) == most and not limit
     )
@@ -68,11 +49,8 @@ def show(
 ) -> None:
     """Show one exam: its verdict, every trial and seed, and the command that repeats it."""
     from cogito.cli import draw_exam
-    from cogito.cli.console import emit
-    from cogito.report.document import report
-    from cogito.store.runs import open_runs
 
-    document = report(open_runs(database).exam(exam))
+    document = cogito.api.load_exam(exam, db=database)
     emit(document, json, *draw_exam.summary(document), *draw_exam.details(document))
 
 
@@ -84,12 +62,8 @@ def compare(
 ) -> None:
     """Set two exams' candidates side by side, with paired differences and their intervals."""
     from cogito.cli import draw_ranking
-    from cogito.cli.console import emit
-    from cogito.exam import compare as comparing
-    from cogito.store.runs import open_runs
 
-    runs = open_runs(database)
-    found = comparing.compare(runs.exam(first), runs.exam(second))
+    found = cogito.api.compare_exams(first, second, database)
     emit(found, json, *draw_ranking.comparison(found))
 
 
@@ -103,10 +77,6 @@ def board(
 ) -> None:
     """Rank the designs that sat one gate, and mark the best trade-offs."""
     from cogito.cli import draw_ranking
-    from cogito.cli.console import emit
-    from cogito.exam import board as ranking
-    from cogito.store.runs import open_runs
 
-    runs = open_runs(database)
-    found = ranking.board(runs, *ranking.find_gate(runs, gate))
+    found = cogito.api.load_board(gate, database)
     emit(found, json, *draw_ranking.board(found, limit))

@@ -1,35 +1,23 @@
 """Commands of the research loop."""
 
 import signal
-import time
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from threading import Event
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import cogito
 from cogito.cli import options
-from cogito.exam.workers import SILENCE_SECONDS
-
-
-class ProposerName(StrEnum):
-    builtin = "builtin"
-    random = "random"
-    llm = "llm"
-    command = "command"
-
+from cogito.cli.options import emit
+from cogito.execution import Machine
+from cogito.execution.executor import SILENCE_SECONDS
 
 Idea = Annotated[Path | None, Option(metavar="FILE", help="Your notes, for the model or agent.")]
 AllowCode = Annotated[
     bool, Option("--allow-code", help="Run proposed Python, with your permissions. No sandbox.")
 ]
 CodeMinutes = Annotated[float, Option(min=0.01, help="The limit on each job of proposed Python.")]
-
-
-def _log(line: str) -> None:
-    from cogito.cli.console import say
-
-    say(f"{time.strftime('%H:%M:%S')} {line}")
 
 
 def loop(
@@ -47,7 +35,9 @@ def loop(
     max_disk: Annotated[
         float, Option(min=0.0001, max=10**9, help="Gigabytes for the database and weights.")
     ] = 20,
-    proposer: Annotated[ProposerName, Option(help="Who proposes.")] = ProposerName.builtin,
+    proposer: Annotated[
+        str, Option(help="builtin, random, llm, command, or file.py:Class.")
+    ] = "builtin",
     model: Annotated[
         str | None, Option(help="For llm: PROVIDER:MODEL, or its name at --base-url.")
     ] = None,
@@ -69,62 +59,32 @@ def loop(
 ) -> None:
     """Propose, examine and record experiments until a limit. The same command resumes."""
     from cogito.cli import draw_loop
-    from cogito.cli.console import emit, say
-    from cogito.exam.hiring import hire
-    from cogito.loop import opening
-    from cogito.loop.lab import Lab, template
-    from cogito.loop.proposers import choose
-    from cogito.loop.supervisor import Supervisor
-    from cogito.report.morning import morning
-    from cogito.specs.design import load_design
-    from cogito.specs.files import read_text
+    from cogito.config.files import read_text
+    from cogito.loop.proposers import Settings
     from cogito.specs.loop import Limits
-    from cogito.store.journal import Journal
-    from cogito.store.runs import open_runs
-    from cogito.tasks.ingest import read_corpus
 
-    journal, notes = Journal(open_runs(database)), read_text(idea) if idea else ""
-    given = {"--model": model, "--base-url": base_url, "--command": command}
-    given |= {"--idea": str(idea or ""), "--allow-code": "yes" * allow_code}
-    chosen = choose(proposer, given, reply_timeout, journal.folder / "designs")
+    def stop_on_signals(stop: Event) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+
+    disk, notes = round(max_disk * 10**9), read_text(idea) if idea else None
     limits = Limits(
-        hours=hours,
-        exams=max_exams,
-        disk_bytes=round(max_disk * 10**9),
-        calls=max_calls,
-        tokens=max_tokens,
+        hours=hours, exams=max_exams, disk_bytes=disk, calls=max_calls, tokens=max_tokens
     )
-    design = load_design(start) if start else None
-    text = read_corpus(corpus or (), tokenizer)
-    found = opening.find(journal, design, gate, new, text)
-    study = found or opening.plan(design or load_design("cells"), gate, text)
-    with hire(workers, timeout, cluster, say) as pool:
-        blank = template(study, pool, device)
-        journal = Journal(open_runs(database, create=True))
-        with journal.held():
-            _log(f"{'Going on with' if found else 'Beginning'} loop {study.id}.")
-            lab = Lab(study, blank, journal, pool, 60 * code_minutes, _log)
-            supervisor = Supervisor(lab, chosen, notes, allow_code)
-            supervisor.budget(proposer, limits)
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: supervisor.stop.set())
-            supervisor.run()
-    summary = morning(journal, lab.loop)
+    settings = Settings(model, base_url, command, notes, allow_code, reply_timeout)
+    asked: dict[str, Any] = {"code_minutes": code_minutes, "new": new, "db": database}
+    asked |= {"corpus": cogito.api.corpus_hash(corpus, tokenizer), "on_start": stop_on_signals}
+    machine = Machine(device, workers, cluster, timeout)
+    summary = cogito.api.run_loop(start, gate, limits, proposer, settings, machine, **asked)
     emit(summary, json, *draw_loop.summary(summary))
 
 
 def status(database: options.Database = None, json: options.Json = False) -> None:
     """Show the last loop: what it is doing, what it has tried and learned, and what is next."""
     from cogito.cli import draw_loop
-    from cogito.cli.console import emit
-    from cogito.report.morning import morning
-    from cogito.store.journal import Journal
-    from cogito.store.runs import open_runs
 
-    journal = Journal(open_runs(database))
-    if not (loops := journal.loops()):
+    if not (summary := cogito.api.loop_status(database)):
         return emit(None, json, "No loop has run here. `cogito loop` begins one.")
-    summary = morning(journal, loops[0])
     emit(summary, json, *draw_loop.summary(summary))
 
 
@@ -135,20 +95,15 @@ def brief(
     json: options.Json = False,
 ) -> None:
     """Print what a proposer is told about the last loop."""
-    from cogito.cli.console import emit
-    from cogito.loop import brief as briefing
-    from cogito.loop import opening
-    from cogito.specs.files import read_text
-    from cogito.store.journal import Journal
-    from cogito.store.runs import open_runs
+    from cogito.config.files import read_text
+    from cogito.loop.proposers import brief as briefing
 
-    notes = read_text(idea) if idea else ""
-    situation = opening.situation(Journal(open_runs(database)), notes, allow_code)
-    text = briefing.brief(situation)
+    context = cogito.api.proposer_context(read_text(idea) if idea else "", allow_code, database)
+    text = briefing.brief(context)
     if not json:
         return print(text, end="")
-    document = situation.model_dump(exclude={"gate"}, context={}) | {"gate": situation.gate.name}
-    more = {"plateau": situation.plateau, "options": briefing.options(situation), "text": text}
+    document = context.model_dump(exclude={"gate"}, context={}) | {"gate": context.gate.name}
+    more = {"plateau": context.plateau, "options": briefing.options(context), "text": text}
     emit(document | more, json)
 
 
@@ -172,42 +127,12 @@ def submit(
     json: options.Json = False,
 ) -> None:
     """Add an experiment to the last loop. If no loop is running, it is examined here."""
-    from contextlib import suppress
-
     from cogito.cli import draw_loop
-    from cogito.cli.console import emit, say
-    from cogito.exam.dispatch import run
-    from cogito.exam.hiring import hire
-    from cogito.loop import submission
-    from cogito.loop.lab import Lab, template, vet
-    from cogito.loop.supervisor import HEARTBEAT_SECONDS, Supervisor
-    from cogito.report.morning import Tried
-    from cogito.store.journal import Busy, Journal
-    from cogito.store.runs import open_runs
-    from cogito.tasks.ingest import read_corpus
 
     note = {"hypothesis": hypothesis, "refuted_if": refuted_if, "parent": parent}
-    document = submission.read(design, overrides or (), note)
-    journal, text = Journal(open_runs(database)), read_corpus(corpus or (), tokenizer)
-    study, proposal = submission.receive(journal, document, gate, text, allow_code)
-    with hire(workers, timeout, cluster, say) as pool:  # what cannot be built is not stored
-        if proposal is None:
-            template(study, pool, device)
-        else:
-            run(pool, vet(study, proposal, 60 * code_minutes))
-    journal = Journal(open_runs(database, create=True))
-    experiment = submission.enter(journal, study, proposal)
-    while wait and not experiment.done:
-        with (
-            suppress(Busy),
-            journal.held(HEARTBEAT_SECONDS),
-            hire(workers, timeout, cluster, say) as pool,
-        ):
-            study = next(loop for loop in journal.loops() if loop.id == study.id)
-            blank = template(study, pool, device)
-            Supervisor(Lab(study, blank, journal, pool, 60 * code_minutes, _log)).run()
-        experiment = journal.experiments(study, after=experiment.number - 1)[0]
-    tried = Tried.of(experiment, journal)
-    if tried.confirmation:  # whose scores are not for a proposer
-        tried = tried.model_copy(update={"confirmation": None, "detail": "", "exams": {}})
+    asked: dict[str, Any] = {"corpus": cogito.api.corpus_hash(corpus, tokenizer), "db": database}
+    asked |= {"gate": gate, "wait": wait, "allow_code": allow_code, "code_minutes": code_minutes}
+    tried = cogito.api.submit(
+        design, note, overrides, Machine(device, workers, cluster, timeout), **asked
+    )
     emit(tried, json, *draw_loop.experiment(tried))

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cogito.exam.backbone import sharing_backbone
-from cogito.specs import hub
-from cogito.specs.base import InputError
-from cogito.specs.catalog import anchored
-from cogito.specs.design import Design, load_design
-from cogito.specs.document import unknown
+from cogito.config import hub
+from cogito.config.catalog import anchored
+from cogito.config.load_design import load_design
+from cogito.specs.base import InputError, unknown
+from cogito.specs.design import Design
 from cogito.specs.exam import Request
 from cogito.specs.gate import FINAL, MAX_SEEDS, SELECTION, Gate
 from cogito.tasks.ingest import is_hash, read_corpus
-from cogito.tasks.ladder import load_gate
+from cogito.tasks.load_gate import load_gate
 
 MAX_SEED = 2**31
 
@@ -100,3 +99,29 @@ def _with_parents(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:
         if level.needs and level.name in wanted:
             wanted.add(level.needs)
     return tuple(level.name for level in gate.levels if level.name in wanted or not names)
+
+
+def sharing_backbone(design: Design, gate: Gate) -> tuple[Design, Gate]:
+    """Its files are fetched now, and pinned, so that no fingerprint outlives a change in them."""
+    if not design.backbone:
+        for arm, control in gate.controls.items():
+            if control.backbone:
+                raise InputError(
+                    f"the control {arm} of {gate.name} is pretrained, and {design.name} is not. "
+                    "Name the backbone in the candidate, and the controls will share it."
+                )
+        return design, gate
+    for arm, control in gate.controls.items():
+        if not control.takes_backbone:
+            raise InputError(
+                f"{design.name} is pretrained, and the control {arm} of {gate.name} cannot share "
+                "its backbone. Use a gate whose controls are reasoners, such as ledger-short."
+            )
+    shared = {key: design.options[key] for key in ("backbone", "rank")}
+    shared["revision"] = hub.pin(design.backbone, design.options["revision"])
+
+    def on_it(arm: Design) -> Design:
+        return arm.evolve(options=arm.options | shared)
+
+    controls = {arm: on_it(control) for arm, control in gate.controls.items()}
+    return on_it(design), gate.evolve(controls=controls)

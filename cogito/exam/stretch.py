@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-from cogito.exam.conduct import Conduct
-from cogito.exam.hiring import find_hardware
-from cogito.exam.plan import Plan
-from cogito.exam.progress import Watcher
 from cogito.exam.request import chosen_arms
-from cogito.exam.workers import Workers
-from cogito.specs.base import InputError, length_label
-from cogito.specs.document import unknown
-from cogito.specs.exam import Exam, Seat
+from cogito.exam.runner import ExamRunner, find_hardware
+from cogito.execution.executor import Executor
+from cogito.execution.progress import Watcher
+from cogito.specs.base import InputError, length_label, unknown
+from cogito.specs.exam import Exam, TrialKey
 from cogito.specs.gate import Level
+from cogito.specs.results import Hardware
 from cogito.store.runs import Runs
 from cogito.tasks.audit import audit_levels
 
@@ -31,8 +29,8 @@ def stretched_levels(
         )
     if not exam.verdict:
         raise InputError(f"exam {exam.id} is unfinished. Finish it first: {exam.request.command}")
-    seats = [r.seat for r in exam.results if r.trial.weights]
-    trained = [x for x in gate.levels if not x.weights_of and any(s.level == x.name for s in seats)]
+    keys = [r.key for r in exam.results if r.trial.weights]
+    trained = [x for x in gate.levels if not x.weights_of and any(s.level == x.name for s in keys)]
     if not trained:
         raise InputError(f"exam {exam.id} left no trained student. `cogito show` says why.")
     source = max(reversed(trained), key=lambda x: x.length)
@@ -46,15 +44,13 @@ def stretched_levels(
     start = start or 2 * source.length
     lengths = [*(start * 2**n for n in range(64) if start * 2**n < to), to]
     return [
-        source.model_copy(
-            update={
-                "name": f"{source.name}@{length_label(length)}",
-                "role": "reported",
-                "length": length,
-                "books": books or min(max(TOKENS // length, FEWEST_BOOKS), MOST_BOOKS),
-                "start_from": None,
-                "weights_of": source.name,
-            }
+        source.evolve(
+            name=f"{source.name}@{length_label(length)}",
+            role="reported",
+            length=length,
+            books=books or min(max(TOKENS // length, FEWEST_BOOKS), MOST_BOOKS),
+            start_from=None,
+            weights_of=source.name,
         )
         for length in lengths
     ]
@@ -65,7 +61,7 @@ def stretch(
     levels: Sequence[Level],
     arms: Sequence[str],
     runs: Runs,
-    workers: Workers,
+    workers: Executor,
     device: str | None,
     watch: Watcher,
 ) -> Exam:
@@ -75,39 +71,44 @@ def stretch(
     workers.warm(len(arms))
     audits = audit_levels(request.gate, levels)
     hardware = find_hardware(workers, device, request, alone=False)
-    students = [
-        r.seat
-        for r in exam.results
-        if r.seat.level == levels[0].weights_of and r.trial.weights and r.seat.arm in arms
-    ]
-    exam = exam.model_copy(update={"audits": exam.audits | audits, "stretches": tuple(levels)})
+    exam = exam.evolve(audits=exam.audits | audits, stretches=tuple(levels))
+    return _Stretcher(exam, runs, arms, hardware).run(workers, watch)
 
-    def agenda(exam: Exam) -> tuple[list[Seat], bool]:
-        results, seats, alive = {r.seat: r for r in exam.results}, [], students
-        for level in levels:
-            here = [s._replace(level=level.name) for s in alive if not request.capped(level, s.arm)]
-            seats += here
-            figures = {seat: results[seat].figures for seat in here if seat in results}
-            floor = audits[level.name].floor
-            alive = [seat for seat, f in figures.items() if f and f.intervals.accuracy[0] > floor]
-        return seats, True
 
-    def save(own: Exam) -> Exam:
-        return runs.amend(exam.id, lambda stored: _joined(stored, own))
+class _Stretcher(ExamRunner):
+    def __init__(self, exam: Exam, runs: Runs, arms: Sequence[str], hardware: Hardware) -> None:
+        super().__init__(exam, runs)
+        self.scoring_precision, source = hardware.precision, exam.stretches[0].weights_of
+        trained = (result.key for result in exam.results if result.trial.weights)
+        self.students = [key for key in trained if key.level == source and key.arm in arms]
 
-    return save(Conduct(Plan(exam, runs, hardware.precision), agenda, save).run(workers, watch))
+    def wanted(self) -> list[TrialKey]:
+        exam, keys, alive = self.exam, [], self.students
+        figures = {result.key: result.figures for result in exam.results}
+        for level in exam.stretches:
+            here = [
+                x._replace(level=level.name) for x in alive if not exam.request.capped(level, x.arm)
+            ]
+            keys += here
+            floor = exam.audits[level.name].floor
+            alive = [x for x in here if (f := figures.get(x)) and f.intervals.accuracy[0] > floor]
+        return keys
+
+    def finished(self) -> bool:
+        return False
+
+    def save(self, last: bool) -> None:
+        self.runs.amend(self.exam.id, lambda stored: _joined(stored, self.exam))
 
 
 def _joined(stored: Exam, own: Exam) -> Exam:
     """Other scores stay, unless they are for one of these lengths and another number of books."""
     replaced = {level.name for level in own.stretches if level not in stored.stretches}
     levels = {level.name: level for level in (*stored.stretches, *own.stretches)}
-    kept = (result for result in stored.results if result.seat.level not in replaced)
-    results = {result.seat: result for result in (*kept, *own.results)}
-    return stored.model_copy(
-        update={
-            "audits": stored.audits | {name: own.audits[name] for name in replaced},
-            "stretches": tuple(sorted(levels.values(), key=lambda x: (x.trained_at, x.length))),
-            "results": tuple(results[seat] for seat in sorted(results)),
-        }
+    kept = (result for result in stored.results if result.key.level not in replaced)
+    results = {result.key: result for result in (*kept, *own.results)}
+    return stored.evolve(
+        audits=stored.audits | {name: own.audits[name] for name in replaced},
+        stretches=tuple(sorted(levels.values(), key=lambda x: (x.trained_at, x.length))),
+        results=tuple(results[key] for key in sorted(results)),
     )

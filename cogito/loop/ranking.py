@@ -2,21 +2,20 @@
 
 from statistics import fmean
 
-from cogito.exam.diagnosis import diagnose
-from cogito.exam.evidence import Evidence, Rung
-from cogito.exam.pairing import paired
+from cogito.analysis.diagnosis import diagnose
+from cogito.analysis.results import Evidence, LevelResults
 from cogito.specs.exam import VERDICTS, Exam
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.loop import Observation, Provisional
 from cogito.specs.results import CHEAPER, DEARER, LEAST_LEAD, Cost, Gap
+from cogito.stats import paired
 
 
-def ladder(exam: Exam) -> list[Rung]:
+def ladder(exam: Exam) -> list[LevelResults]:
     """The gating levels up to the first that was failed. Later ones may or may not have run."""
-    rungs = [rung for rung in Evidence(exam).rungs if rung.level.gates]
-    rungs.sort(key=lambda rung: rung.level.role != "basic")
-    passes = [rung.standing(CANDIDATE) == "passed" for rung in rungs]
-    return rungs if all(passes) else rungs[: passes.index(False) + 1]
+    rows = sorted(Evidence(exam).gating, key=lambda row: row.level.role != "basic")
+    passes = [row.standing(CANDIDATE) == "passed" for row in rows]
+    return rows if all(passes) else rows[: passes.index(False) + 1]
 
 
 def gap(old: Exam | None, new: Exam) -> Gap | None:
@@ -28,22 +27,21 @@ def gap(old: Exam | None, new: Exam) -> Gap | None:
 
 def passed(exam: Exam) -> set[str]:
     """The gating levels that count, and that the candidate passed."""
-    gating = (rung for rung in Evidence(exam).rungs if rung.level.gates)
-    return {rung.label for rung in gating if rung.counts and rung.standing(CANDIDATE) == "passed"}
+    gating = Evidence(exam).gating
+    return {row.label for row in gating if row.counts and row.standing(CANDIDATE) == "passed"}
 
 
 def lost(old: Exam | None, new: Exam) -> list[str]:
     """Levels that the old design passed, and that the new one sat and did not pass."""
     kept = passed(old) if old else set()
-    rungs = (rung for rung in Evidence(new).rungs if rung.label in kept)
-    return [rung.label for rung in rungs if rung.standing(CANDIDATE) in ("failed", "tied")]
+    rows = (row for row in Evidence(new).rows if row.label in kept)
+    return [row.label for row in rows if row.standing(CANDIDATE) in ("failed", "tied")]
 
 
 def scored_cost(exam: Exam) -> Cost | None:
     """At the longest gating level, as the candidate was scored there."""
     request = exam.request
-    result = Evidence(exam).rung(request.sizes[-1].name, request.gate.longest).median(CANDIDATE)
-    return result.score.cost if result and result.score else None
+    return Evidence(exam).row(request.sizes[-1].name, request.gate.longest).cost()
 
 
 def outranks(old: Exam | None, new: Exam) -> bool:
@@ -85,18 +83,18 @@ def advantage(old: Exam | None, new: Exam) -> str | None:
 
 def provisional(exam: Exam, parent: Exam | None) -> Provisional:
     assert exam.verdict and exam.request.provisional
-    rungs, accuracy, closed = ladder(exam), {}, []
-    for rung in rungs:
-        if rung.audit and (scores := [f.accuracy for f in rung.scored(CANDIDATE).values()]):
-            accuracy[rung.label] = fmean(scores)
-            closed.append(max(0, fmean(scores) - rung.audit.floor) / (1 - rung.audit.floor))
-    reached = {rung.level.name for rung in rungs}
+    rows, accuracy, closed = ladder(exam), {}, []
+    for row in rows:
+        if row.audit and (scores := [f.accuracy for f in row.scored(CANDIDATE).values()]):
+            accuracy[row.label] = fmean(scores)
+            closed.append(max(0, fmean(scores) - row.audit.floor) / (1 - row.audit.floor))
+    reached = {row.level.name for row in rows}
     return Provisional(
         verdict=exam.verdict.name,
         reasons=exam.verdict.reasons,
         accuracy=accuracy,
-        failed=None if rungs[-1].standing(CANDIDATE) == "passed" else rungs[-1].label,
-        progress=sum(closed) / sum(rung.level.gates for rung in Evidence(exam).rungs),
+        failed=None if rows[-1].standing(CANDIDATE) == "passed" else rows[-1].label,
+        progress=sum(closed) / len(Evidence(exam).gating),
         diagnosis=tuple(
             Observation(kind=finding.kind, level=finding.level, text=finding.text)
             for finding in diagnose(exam)

@@ -6,15 +6,16 @@ from typing import Any
 
 from pydantic import Field, JsonValue
 
-from cogito.loop import opening
-from cogito.loop.situation import NEEDS_LEAVE, Situation
+from cogito.config.catalog import locate
+from cogito.config.load_design import apply_override, resolve
+from cogito.config.overrides import own_code, vary
+from cogito.config.yaml_loader import Document
+from cogito.loop import resume
+from cogito.loop.context import NEEDS_LEAVE, ProposerContext
 from cogito.specs.base import InputError, Prose, Spec
-from cogito.specs.catalog import locate
-from cogito.specs.design import Design, DesignFile, apply_override, resolve
-from cogito.specs.document import Document
+from cogito.specs.design import Design, DesignFile
 from cogito.specs.loop import Experiment, Loop, Proposal
-from cogito.specs.variation import own_code, vary
-from cogito.store.journal import Journal
+from cogito.store.loops import LoopStore
 
 LONGEST_NOTE = 2000
 
@@ -48,46 +49,44 @@ def _first_design(document: Document, allow_code: bool) -> Design:
     return resolve(document, document.build(DesignFile, data), Path(document.source), allow_code)
 
 
-def proposal(document: Document, path: Path, situation: Situation, proposer: str) -> Proposal:
+def proposal(document: Document, path: Path, context: ProposerContext, proposer: str) -> Proposal:
     """Other files are named relative to `path`. The loop's gate is used, whatever this names."""
     data = {key: value for key, value in document.data.items() if key != "gate"}
     noted = {key: data.pop(key) for key in Note.model_fields if key in data}
     # With `changes` there is no design, so any other key is a mistake.
     note = document.build(Note, noted | (data if "changes" in noted else {}))
-    parent = situation.parent(note.parent)
+    parent = context.parent(note.parent)
     if note.changes is None:
         file = document.build(DesignFile, {"name": "unnamed"} | data)
-        design = resolve(document, file, path, situation.allow_code)
+        design = resolve(document, file, path, context.allow_code)
     else:
         design = vary(parent.design, note.changes)
-    return situation.admit(
-        Proposal(
-            design=design,
-            parent=parent.number,
-            hypothesis=note.hypothesis or f"It beats experiment {parent.number}.",
-            refuted_if=note.refuted_if or "It is neither more accurate nor cheaper.",
-            proposer=proposer,
-            named="name" in data
-            and all(seen.design.name != design.name for seen in situation.history),
-        )
+    proposed = Proposal(
+        design=design,
+        parent=parent.number,
+        hypothesis=note.hypothesis or f"It beats experiment {parent.number}.",
+        refuted_if=note.refuted_if or "It is neither more accurate nor cheaper.",
+        proposer=proposer,
+        named="name" in data and all(seen.design.name != design.name for seen in context.history),
     )
+    return context.admit(proposed)
 
 
 def receive(
-    journal: Journal, document: Document, gate: str | None, corpus: str | None, allow_code: bool
+    journal: LoopStore, document: Document, gate: str | None, corpus: str | None, allow_code: bool
 ) -> tuple[Loop, Proposal | None]:
     """The loop for a submission, and its proposal. With no loop yet, it is the start of one."""
-    if loop := opening.find(journal, None, gate, new=False, corpus=corpus):
-        seen = opening.situation(journal, "", allow_code, loop)
+    if loop := resume.find(journal, None, gate, new=False, corpus=corpus):
+        seen = resume.context(journal, "", allow_code, loop)
         return loop, proposal(document, Path(document.source), seen, "submit")
     start = _first_design(document, allow_code)
     if own_code(start) and not allow_code:
         raise InputError(NEEDS_LEAVE)
-    return opening.plan(start, gate, corpus), None
+    return resume.plan(start, gate, corpus), None
 
 
-def enter(journal: Journal, loop: Loop, received: Proposal | None) -> Experiment:
+def enter(journal: LoopStore, loop: Loop, received: Proposal | None) -> Experiment:
     if received:
         return journal.add(loop, received)
-    opening.store(journal, loop)
+    resume.store(journal, loop)
     return journal.experiments(loop)[0]

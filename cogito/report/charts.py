@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFormatter
 
-from cogito.exam.board import Board
+from cogito.analysis.board import Board
 from cogito.report import units
 from cogito.report.document import ArmReport, ExamReport, LevelReport
 from cogito.specs.base import length_label

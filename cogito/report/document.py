@@ -3,16 +3,16 @@
 from datetime import datetime
 from typing import Any
 
-from cogito.exam.diagnosis import Finding, diagnose
-from cogito.exam.evidence import Evidence, Rung
-from cogito.exam.rules import lead, shares
+from cogito.analysis.diagnosis import Finding, diagnose
+from cogito.analysis.results import Evidence, LevelResults
+from cogito.analysis.rules import lead, shares
 from cogito.specs.base import Spec
 from cogito.specs.exam import Exam, Result
 from cogito.specs.gate import CANDIDATE
-from cogito.specs.results import Contrast, Cost, Gap, Hardware, Intervals, Probes, Try, Wiring
+from cogito.specs.results import Cost, Extras, Gap, Hardware, Intervals, Try, Wiring
 
 
-class SeedReport(Spec):
+class SeedReport(Extras):
     """Figures and costs are None unless the outcome is `finished`."""
 
     outcome: str
@@ -20,10 +20,6 @@ class SeedReport(Spec):
     seed: int | None = None
     reused: bool = False
     accuracy: float | None = None
-    parallel: float | None = None
-    twin: Contrast | None = None
-    ablated: Contrast | None = None
-    probes: Probes | None = None
     exact: float | None = None
     bits: float | None = None
     by_letter: tuple[float, ...] | None = None
@@ -55,8 +51,8 @@ class LevelReport(Spec):
     floor_bits: float
     pass_line: float
     weights_of: str | None
-    running: bool
-    guessable: bool
+    running: bool = False
+    guessable: bool = False
     counts: bool
     passed: bool
     standing: str
@@ -117,8 +113,8 @@ def report(exam: Exam) -> ExamReport:
     request, evidence, verdict = exam.request, Evidence(exam), exam.verdict
     sizes = [size.name for size in request.sizes]
     asked = [request.gate.level(name) for name in request.levels]
-    longest = [evidence.rung(size, request.gate.longest) for size in sizes]
-    stretched = [_level(evidence.rung(s, level)) for s in sizes for level in exam.stretches]
+    longest = [evidence.row(size, request.gate.longest) for size in sizes]
+    stretched = [_level(evidence.row(s, level)) for s in sizes for level in exam.stretches]
     return ExamReport(
         id=exam.id,
         created=exam.created,
@@ -141,46 +137,37 @@ def report(exam: Exam) -> ExamReport:
         seconds=exam.seconds,
         command=exam.request.command,
         hardware=exam.hardware,
-        levels=tuple(_level(evidence.rung(size, level)) for size in sizes for level in asked),
+        levels=tuple(_level(evidence.row(size, level)) for size in sizes for level in asked),
         stretches=tuple(x for x in stretched if any(arm.seeds for arm in x.arms.values())),
         costs=tuple(
-            CostReport(
-                size=rung.size,
-                level=rung.level.name,
-                bytes_share=found.bytes,
-                operations_share=found.operations,
-            )
-            for rung in longest
-            if (found := shares(rung))
+            CostReport(size=x.size, level=x.level.name, bytes_share=s[0], operations_share=s[1])
+            for x in longest
+            if (s := shares(x))
         ),
         lead=lead(evidence, sizes[-1]),
         wiring=exam.wiring,
     )
 
 
-def _level(rung: Rung) -> LevelReport:
-    assert rung.audit
-    standing = rung.standing(CANDIDATE)
+def _level(row: LevelResults) -> LevelReport:
+    assert row.audit
+    standing = row.standing(CANDIDATE)
     return LevelReport(
-        **rung.level.model_dump(
-            include={"name", "role", "length", "books", "prize_bits", "weights_of"}
-        ),
-        **rung.audit.model_dump(include={"chance", "floor", "floor_by", "floor_bits", "pass_line"}),
-        size=rung.size,
-        guessable=rung.level.guessable,
-        running=rung.level.running,
-        counts=rung.counts,
+        **row.level.model_dump(include=set(LevelReport.model_fields)),
+        **row.audit.model_dump(include={"chance", "floor", "floor_by", "floor_bits", "pass_line"}),
+        size=row.size,
+        counts=row.counts,
         passed=standing == "passed",
         standing=standing,
-        arms={arm: _arm(rung, arm) for arm in rung.evidence.exam.request.gate.arms},
+        arms={arm: _arm(row, arm) for arm in row.evidence.exam.request.gate.arms},
     )
 
 
-def _arm(rung: Rung, arm: str) -> ArmReport:
-    if not (median := rung.median(arm)):
-        capped = rung.evidence.exam.request.capped(rung.level, arm)
+def _arm(row: LevelResults, arm: str) -> ArmReport:
+    if not (median := row.median(arm)):
+        capped = row.evidence.exam.request.capped(row.level, arm)
         return ArmReport(outcome="capped" if capped else "not run")
-    return ArmReport(**dict(_seed(median)), seeds=tuple(map(_seed, rung.results(arm))))
+    return ArmReport(**dict(_seed(median)), seeds=tuple(map(_seed, row.results(arm))))
 
 
 def _seed(result: Result) -> SeedReport:
@@ -190,7 +177,7 @@ def _seed(result: Result) -> SeedReport:
         **figures,
         outcome=result.outcome,
         detail=result.detail,
-        seed=result.seat.seed,
+        seed=result.key.seed,
         reused=result.reused,
         cost=score.cost if score else None,
         parameters=trial.fit.parameters if trial.fit else None,

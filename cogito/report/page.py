@@ -4,17 +4,17 @@ from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cogito.exam.board import Board
-from cogito.report import charts, probes, units
+from cogito.analysis.board import Board
+from cogito.report import charts, describe, units
+from cogito.report.describe import describe_reach
 from cogito.report.document import ExamReport
-from cogito.report.morning import Morning
-from cogito.report.reach import describe_reach
+from cogito.report.loop_summary import LoopSummary
 from cogito.specs.base import length_label
 
 BOARD_ROWS = 25
 
 
-def page(exam: ExamReport, board: Board, night: Morning | None = None) -> str:
+def page(exam: ExamReport, board: Board, summary: LoopSummary | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("cogito.report", "."),
         autoescape=True,
@@ -49,7 +49,7 @@ def page(exam: ExamReport, board: Board, night: Morning | None = None) -> str:
     return environment.get_template("page.html").render(
         exam=exam,
         board=board,
-        night=night,
+        summary=summary,
         board_rows=BOARD_ROWS,
         arms=exam.arms,
         colours=charts.colours(exam),
@@ -58,6 +58,6 @@ def page(exam: ExamReport, board: Board, night: Morning | None = None) -> str:
         trade_offs=list(charts.trade_offs(board)),
         reach=describe_reach(exam.wiring.reach) if exam.wiring else [],
         units=units,
-        probes=probes,
+        probes=describe,
         length_label=length_label,
     )

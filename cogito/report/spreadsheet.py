@@ -6,20 +6,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 from cogito.report.document import ExamReport
-from cogito.specs.results import Cost
+from cogito.specs.results import Cost, Extras
 
-EXAM = (
+EXAM: tuple[str, ...] = (
     "id",
     "created",
     "design",
     "design_fingerprint",
     "gate",
     "gate_fingerprint",
+)
+EXAM += (
     "stream",
     "verdict",
 )
 LEVEL = ("size", "role", "length", "books", "prize_bits", "floor", "pass_line", "counts", "passed")
-SEED = ("seed", "outcome", "reused", "parameters", "seconds_per_book", "parallel")
+SEED = ("seed", "outcome", "reused", "parameters", "seconds_per_book", *Extras.numbers())
 DESIGN = ("variant", "options", "step_scale")
 FIGURES = ("accuracy", "exact", "bits")
 BOUNDS = tuple(f"{figure}_{end}" for figure in FIGURES for end in ("low", "high"))

@@ -1,12 +1,13 @@
 """What every spec shares: immutability, fingerprints, and the way that counts are written."""
 
+import difflib
 import hashlib
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -23,13 +24,36 @@ from pydantic_core import to_jsonable_python
 MAX_LENGTH = 64 * 2**20
 MAX_PARAMETERS = 10**9
 
+Key = tuple[str | int, ...]  # the path to a value in a file
+
 
 class InputError(Exception):
     """Something that the user gave is wrong. The message says what, where and how to mend it."""
 
 
-class Breakdown(Exception):
+class InfrastructureError(Exception):
     """Something that the job relies on has failed. The message says what, and how to go on."""
+
+
+class KeyFault(Exception):
+    """A fault that a validator found at a key below its own model."""
+
+    def __init__(self, key: Key, problem: str) -> None:
+        super().__init__(f"{dotted(key)}: {problem}")
+        self.key, self.problem = key, problem
+
+
+def dotted(key: Key) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    names = list(known)
+    close = difflib.get_close_matches(str(name).lower(), names, n=1)
+    if close:
+        return f"unknown {kind} {name!r}. Did you mean {close[0]!r}?"
+    mend = f"Use one of: {', '.join(names)}." if names else "Remove it."
+    return f"unknown {kind} {name!r}. {mend}"
 
 
 @contextmanager
@@ -48,6 +72,10 @@ class Spec(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, validate_default=True
     )
+
+    def evolve(self, **fields: Any) -> Self:
+        """A copy with these fields changed. They are not validated."""
+        return self.model_copy(update=fields)
 
 
 class Composed(Spec):

@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, ConfigDict, Field
 
 from cogito.specs.base import Name, Spec, fingerprint, omitted
 from cogito.specs.design import Design
 from cogito.specs.gate import CANDIDATE, FINAL, FULL_ATTENTION, SELECTION, Gate, Level
-from cogito.specs.results import Audit, Figures, Fit, Hardware, Score, Trial, Wiring
+from cogito.specs.results import Audit, Figures, Fit, Hardware, Outcome, Score, Trial, Wiring
 from cogito.specs.size import Size
 
 VerdictName = Literal["invalid", "not ready", "inconclusive", "promising", "scale up"]
@@ -17,7 +17,7 @@ VERDICTS: tuple[VerdictName, ...] = get_args(VerdictName)  # from the lowest
 SMALL_TRIAL = 2**37
 
 
-class Seat(NamedTuple):
+class TrialKey(NamedTuple):
     """One arm on one level, at one size and seed."""
 
     size: str
@@ -48,9 +48,9 @@ class Request(Spec):
         return self.stream == SELECTION
 
     @property
-    def seats(self) -> list[Seat]:
+    def keys(self) -> list[TrialKey]:
         return [
-            Seat(size.name, level, seed, arm)
+            TrialKey(size.name, level, seed, arm)
             for size in self.sizes
             for level in self.levels
             for seed in self.seeds
@@ -97,9 +97,11 @@ class Request(Spec):
 
 
 class Result(Spec):
-    """A seat's trial and its score, with the ids under which they are stored."""
+    """A trial and its score, with the ids under which they are stored."""
 
-    seat: Seat
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    key: TrialKey = Field(alias="seat")  # as exports name it
     trial_id: str
     trial: Trial
     score_id: str | None = None
@@ -107,7 +109,7 @@ class Result(Spec):
     reused: bool = False
 
     @property
-    def outcome(self) -> str:
+    def outcome(self) -> Outcome:
         return (self.score or self.trial).outcome
 
     @property
@@ -143,6 +145,11 @@ class Exam(Spec):
     @property
     def levels(self) -> dict[str, Level]:
         return {level.name: level for level in (*self.request.gate.levels, *self.stretches)}
+
+    def level(self, name: str) -> Level:
+        return next((x for x in self.stretches if x.name == name), None) or self.request.gate.level(
+            name
+        )
 
 
 class Summary(Spec):

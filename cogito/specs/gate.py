@@ -4,10 +4,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from cogito.specs.base import InputError, Length, Name, Prose, Share, Spec, fingerprint, omitted
+from cogito.specs.base import (
+    InputError,
+    Length,
+    Name,
+    Prose,
+    Share,
+    Spec,
+    fingerprint,
+    omitted,
+    unknown,
+)
 from cogito.specs.code import Code
 from cogito.specs.design import Design
-from cogito.specs.document import unknown
 from cogito.specs.size import SIZES, Size
 
 CANDIDATE = "candidate"
@@ -79,17 +88,20 @@ class Rules(Spec):
     baseline: Name | None = omitted(None)
 
 
-class LevelFile(Spec):
+class _LevelFields(Spec):
     name: Name
     description: Prose = ""
     role: Role = "gating"
-    task: str
-    options: dict[str, JsonValue] | None = None
     length: Length
     prize_bits: float = Field(gt=0)
-    books: Books = 256
     start_from: Name | None = None
     weights_of: Name | None = None
+
+
+class LevelFile(_LevelFields):
+    task: str
+    options: dict[str, JsonValue] | None = None
+    books: Books = 256
     recipe: dict[str, JsonValue] | None = None
 
 
@@ -118,19 +130,12 @@ class TaskSpec(Spec):
         return fingerprint(self.code.identity, self.options)
 
 
-class Level(Spec):
+class Level(_LevelFields):
     """One task at one length. With `weights_of` it scores another level's students untouched."""
 
-    name: Name
-    description: Prose
-    role: Role
     task: TaskSpec
     vocabulary: int
-    length: int
-    prize_bits: float
     books: int
-    start_from: str | None
-    weights_of: str | None
     recipe: Recipe
     words: tuple[str, ...] = omitted(())
     # As its task is.

@@ -29,13 +29,16 @@ class SurveyJob(Job):
     device: str | None
 
 
-class FitJob(Job):
-    handler = "cogito.trial.fit:fit_job"
-
+class SizedJob(Job):
     design: Design
     size: Size
     vocabulary: int
     words: tuple[str, ...] = omitted(())
+
+
+class FitJob(SizedJob):
+    handler = "cogito.trial.sizing:fit_job"
+
     empty_books: bool = False  # a student that cannot write one is refused
 
 
@@ -48,12 +51,9 @@ class StudentJob(Job):
     weights: str | None = None  # SHA-256 of the warm start, or of the student to score
 
 
-class TrainJob(StudentJob):
-    handler = "cogito.trial.train:train"
+class TrainJob(StudentJob, SizedJob):
+    handler = "cogito.trial.train.trainer:train"
 
-    size: Size
-    vocabulary: int
-    words: tuple[str, ...] = omitted(())
     recipe: Recipe
     pass_line: float | None  # None where no pass is expected, which gets one try
     # Where an earlier run of this job had got to. It does not change the result.
@@ -61,7 +61,7 @@ class TrainJob(StudentJob):
 
 
 class ScoreJob(StudentJob):
-    handler = "cogito.trial.score:score"
+    handler = "cogito.trial.score.scorer:score"
 
     shape: Shape
     stream: str
@@ -69,7 +69,7 @@ class ScoreJob(StudentJob):
 
 
 class WiringJob(FitJob):
-    handler = "cogito.trial.check:wiring_job"
+    handler = "cogito.trial.checks.check:wiring_job"
 
     task: TaskSpec
     longest: int
@@ -82,12 +82,9 @@ class EstimateJob(FitJob):
     precision: str
 
 
-class CheckJob(StudentJob):
-    handler = "cogito.trial.check:check"
+class CheckJob(StudentJob, SizedJob):
+    handler = "cogito.trial.checks.check:check"
 
-    size: Size
-    vocabulary: int
-    words: tuple[str, ...] = omitted(())
     cost_lengths: tuple[int, ...]
 
 

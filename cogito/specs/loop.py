@@ -8,19 +8,11 @@ from cogito.specs.base import Prose, Spec, omitted
 from cogito.specs.design import Design
 from cogito.specs.exam import VerdictName
 from cogito.specs.gate import Gate
-from cogito.specs.results import Cost, Gap, Outcome, Signature
+from cogito.specs.results import ACCIDENTS, Cost, Gap, Outcome, Signature
 
 Ending = Outcome | Literal["start", "new best", "unconfirmed", "no better", "copy", "refused"]
 # An experiment that ends like this has taught nothing, and several in a row call for a pause.
-FAILURES = (
-    "diverged",
-    "unsound",
-    "crashed",
-    "timed out",
-    "out of memory",
-    "worker lost",
-    "refused",
-)
+FAILURES = ("diverged", "unsound", *ACCIDENTS, "refused")
 
 
 class Proposal(Spec):

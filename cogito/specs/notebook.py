@@ -1,6 +1,8 @@
 """The options from which notebook designs are composed: encoder, writer, address and read."""
 
-from typing import Annotated, Any, Literal
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal
 
 from pydantic import Field
 
@@ -12,6 +14,7 @@ Layers = Annotated[int, Field(ge=1, le=32)]
 
 # Each embedding mixes in the two tokens before it, which counts towards any reach.
 SHIFT = 3
+OWN: Final = "file.py:Class"
 
 
 class TwoWayEncoder(Spec):
@@ -29,60 +32,93 @@ class NoEncoder(Spec):
     kind: Literal["none"] = "none"
 
 
-class TokensWriter(Spec):
+class Part(Spec):
+    """The options of one kind of writer or read. Declaring a subclass registers the kind."""
+
+    code: ClassVar[str] = ""  # the class that takes these options as keywords
+    kind: str
+
+
+class WriterOptions(Part):
+    pass
+
+
+class ReadOptions(Part):
+    pass
+
+
+class TokensWriter(WriterOptions):
+    code = "cogito.students.notebook.writers:TokensWriter"
     kind: Literal["tokens"] = "tokens"
 
 
-class AverageWriter(Spec):
+class AverageWriter(WriterOptions):
+    code = "cogito.students.notebook.writers:AverageWriter"
     kind: Literal["average"] = "average"
     tokens_per_note: Count = 16
     reconstruction: float = Field(default=0, ge=0)
     anchor: int = Field(default=0, ge=0, le=16)
 
 
-class NotesWriter(Spec):
+class NotesWriter(WriterOptions):
+    code = "cogito.students.notebook.writers:NotesWriter"
     kind: Literal["notes"] = "notes"
     tokens_per_note: Count = 8
     heads: Heads = 8
 
 
-class CellsWriter(Spec):
+class CellsWriter(WriterOptions):
+    code = "cogito.students.notebook.writers:CellsWriter"
     kind: Literal["cells"] = "cells"
     tokens_per_note: Count = 8
     heads: Heads = 8
 
 
-class BixtWriter(Spec):
+class BixtWriter(WriterOptions):
+    code = "cogito.students.notebook.bixt:BixtWriter"
     kind: Literal["bixt"] = "bixt"
     tokens_per_note: Count = 8
     heads: Heads = 8
     rounds: int = Field(default=3, ge=2, le=16)
 
 
-class DenseRead(Spec):
+class DenseRead(ReadOptions):
+    code = "cogito.students.notebook.reads:NotebookRead"
     kind: Literal["dense"] = "dense"
 
 
-class TopKRead(Spec):
+class TopKRead(ReadOptions):
+    code = "cogito.students.notebook.reads:TopK"
     kind: Literal["top-k"] = "top-k"
     slots: Count = 32
 
 
-class TwoLevelRead(Spec):
+class TwoLevelRead(ReadOptions):
+    code = "cogito.students.notebook.reads:TwoLevel"
     kind: Literal["two-level"] = "two-level"
     pages: Count = 8
 
 
-class LoopedRead(Spec):
+class LoopedRead(ReadOptions):
+    code = "cogito.students.notebook.reads:Looped"
     kind: Literal["looped"] = "looped"
     rounds: int = Field(default=4, ge=2, le=32)
     reread: bool = True  # if not, only the first round reads the notebook
     waypoints: float = Field(default=0, ge=0)  # the weight of a loss on where each round has got to
 
 
+class OwnPart(WriterOptions, ReadOptions, extra="allow"):
+    """A user's class, whose snapshot is among the design's `parts`."""
+
+    kind: Literal["file.py:Class"] = OWN
+
+
 Encoder = TwoWayEncoder | CausalEncoder | NoEncoder
-Writer = TokensWriter | AverageWriter | NotesWriter | CellsWriter | BixtWriter
-Read = DenseRead | TopKRead | TwoLevelRead | LoopedRead
+if TYPE_CHECKING:
+    Writer = Part
+    Read = Part
+else:
+    Writer, Read = (reduce(or_, base.__subclasses__()) for base in (WriterOptions, ReadOptions))
 
 
 class NotebookOptions(Composed):

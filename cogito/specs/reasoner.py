@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from cogito.specs.base import Composed, Spec
-from cogito.specs.document import KeyFault
+from cogito.specs.base import Composed, KeyFault, Spec
 
 
 class LedgerOptions(Spec):

@@ -31,7 +31,7 @@ class Hardware(Spec):
     def suited(self, parameters: int, pretrained: bool = False) -> "Hardware":
         """With the precision that is quickest for students of this budget."""
         small = "cpu" in self.devices and parameters < LEAST_FOR_BF16 and not pretrained
-        return self.model_copy(update={"precision": "float32"}) if small else self
+        return self.evolve(precision="float32") if small else self
 
 
 class Audit(Spec):
@@ -145,7 +145,23 @@ class Contrast(Spec):
 Probes = dict[str, float | dict[str, float]]
 
 
-class Figures(Spec):
+class Extras(Spec):
+    """Figures that a score may lack. Each goes into the JSON. One that is a number also goes into
+    the CSV, and if it has a title into `show` and the report."""
+
+    # On a running task: the accuracy when the whole sequence is read as it is in training.
+    parallel: float | None = None
+    twin: Contrast | None = None  # without the evidence, where the task has twins
+    ablated: Contrast | None = None  # without the mechanism, where the student has one
+    probes: Probes | None = None
+
+    @classmethod
+    def numbers(cls) -> dict[str, str | None]:
+        """Their titles, by name."""
+        return {k: x.title for k, x in Extras.model_fields.items() if x.annotation == float | None}
+
+
+class Figures(Extras):
     accuracy: float
     exact: float
     bits: float
@@ -153,11 +169,6 @@ class Figures(Spec):
     by_depth: tuple[float | None, ...]
     intervals: Intervals
     by_book: tuple[float, ...]
-    # On a running task: the accuracy when the whole sequence is read as it is in training.
-    parallel: float | None = omitted(None)
-    twin: Contrast | None = omitted(None)  # without the evidence, where the task has twins
-    ablated: Contrast | None = omitted(None)  # without the mechanism, where the student has one
-    probes: Probes | None = omitted(None)
 
 
 class Gap(Spec):

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from cogito.specs.base import MAX_PARAMETERS, Name, Parameters, Spec, omitted
-from cogito.specs.document import KeyFault
+from cogito.specs.base import MAX_PARAMETERS, KeyFault, Name, Parameters, Spec, omitted
 
 Width = Annotated[int, Field(ge=4, le=16384)]
 

@@ -10,9 +10,8 @@ from sqlalchemy import Connection, Engine, NullPool, StaticPool, event
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, SQLModel, create_engine
 
-from cogito.specs.base import InputError
+from cogito.specs.base import InfrastructureError, InputError
 from cogito.store.migrations import upgrade
-from cogito.store.place import StoreError
 from cogito.store.tables import APPLICATION_ID, SCHEMA_VERSION
 
 LOCK_SECONDS = 60
@@ -101,3 +100,18 @@ def _begin(connection: Connection) -> None:
     # A writer takes the lock at once. One that upgraded a read lock could fail without waiting.
     writing = connection.get_execution_options().get("write")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+
+NAME = "runs.db"
+
+
+class StoreError(InfrastructureError):
+    """The database or the weights could not be read or written."""
+
+
+def find_database(given: Path | str | None = None) -> Path:
+    """`given`, else COGITO_DB, else the nearest at or above this folder, else a new one here."""
+    if named := given or os.environ.get("COGITO_DB"):
+        return Path(named).expanduser().absolute()
+    here = Path.cwd()
+    return next((p / NAME for p in (here, *here.parents) if (p / NAME).is_file()), here / NAME)

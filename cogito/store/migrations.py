@@ -7,13 +7,12 @@ from typing import Any
 
 from sqlmodel import Session, SQLModel, select
 
+from cogito.config.snapshot import recovered
 from cogito.specs.base import InputError
 from cogito.specs.code import MAIN, Code
 from cogito.specs.exam import Exam
 from cogito.specs.loop import Experiment, Loop
-from cogito.specs.snapshot import recovered
-from cogito.store.rows import exam_rows, load_exams
-from cogito.store.sources import body_of, keep_texts
+from cogito.store.rows import body_of, exam_rows, keep_texts, load_exams
 from cogito.store.tables import SCHEMA_VERSION, ExamRow, ExperimentRow, LoopRow
 
 Json = dict[str, Any]

@@ -6,12 +6,12 @@ from pathlib import Path
 from sqlalchemy import func
 from sqlmodel import col, or_, select
 
+from cogito.config.files import PARTIAL
 from cogito.specs.base import Spec
-from cogito.specs.whole import PARTIAL
-from cogito.store import checkpoints
-from cogito.store.place import StoreError
+from cogito.store import weights
+from cogito.store.database import StoreError
 from cogito.store.runs import Runs, now
-from cogito.store.tables import ExamRow, SeatRow, TrialRow
+from cogito.store.tables import ExamRow, ResultRow, TrialRow
 
 # A younger checkpoint or half-written file may belong to a trial that is running.
 ABANDONED = timedelta(hours=1)
@@ -31,7 +31,7 @@ def prune(runs: Runs, before: datetime, dry_run: bool) -> Pruned:
     """
     digests = select(func.json_extract(TrialRow.body, "$.weights"))
     live = or_(col(ExamRow.created) >= before, col(ExamRow.verdict).is_(None))
-    used = select(SeatRow.trial).join(ExamRow).where(live)
+    used = select(ResultRow.trial).join(ExamRow).where(live)
     recent = or_(col(TrialRow.created) >= before, col(TrialRow.id).in_(used))
     with runs.database.session() as session:
         known, kept = (
@@ -41,7 +41,7 @@ def prune(runs: Runs, before: datetime, dry_run: bool) -> Pruned:
     sizes: dict[Path, int] = {}
     try:
         there = {path.stem: path for path in folder.glob("*.safetensors") if path.stem in known}
-        leftovers = (*folder.glob(f"*{checkpoints.SUFFIX}"), *folder.glob(f"*{PARTIAL}"))
+        leftovers = (*folder.glob(f"*{weights.SUFFIX}"), *folder.glob(f"*{PARTIAL}"))
         old = [path for digest, path in there.items() if digest not in kept]
         for path in (*old, *leftovers):
             try:

@@ -10,19 +10,25 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sqlmodel import Session, col, func, select
 
+from cogito.config.catalog import Kind, locate
+from cogito.config.overrides import variant_names
+from cogito.config.yaml_loader import Document
 from cogito.specs.base import InputError
-from cogito.specs.catalog import Kind, locate
 from cogito.specs.design import Design
-from cogito.specs.document import Document
 from cogito.specs.exam import Exam, Request, Summary
 from cogito.specs.results import ACCIDENTS, Score, Trial
-from cogito.store.checkpoints import Checkpoints
 from cogito.store.database import Database
-from cogito.store.place import find_database
-from cogito.store.rows import add_rows, exam_rows, load_exams, replace_exams, work_row, work_table
-from cogito.store.sources import text_finder
+from cogito.store.rows import (
+    add_rows,
+    exam_rows,
+    load_exams,
+    replace_exams,
+    text_finder,
+    work_row,
+    work_table,
+)
 from cogito.store.tables import ExamRow
-from cogito.store.weights import Weights
+from cogito.store.weights import Checkpoints, Weights
 
 # Exams are read this many at a time, which bounds the memory and the time that writers wait.
 EXAMS_AT_ONCE = 200
@@ -45,10 +51,6 @@ def new_id(digits: int) -> str:
 
 def now() -> datetime:
     return datetime.now(UTC)
-
-
-def open_runs(given: Path | str | None, create: bool = False) -> "Runs":
-    return Runs(find_database(given), create)
 
 
 class Runs:
@@ -77,9 +79,13 @@ class Runs:
         with self.database.session(write=True) as session:
             twin = _newest(session, type(value), fingerprint, since, excluding, ())
             if twin and value.outcome not in ACCIDENTS:
-                return twin
-            row = work_row(stored.id, stored.created, fingerprint, value)
-            add_rows(session, work_table(type(value)), [row])
+                stored = twin
+            else:
+                row = work_row(stored.id, stored.created, fingerprint, value)
+                add_rows(session, work_table(type(value)), [row])
+        # Its checkpoint may be what it crashed on. Any other accident leaves that worth keeping.
+        if value.outcome == "crashed" or value.outcome not in ACCIDENTS:
+            self.checkpoints.drop(fingerprint)
         return stored
 
     def find(
@@ -153,8 +159,8 @@ class Runs:
                 loaded = load_exams(session, keys[start : start + EXAMS_AT_ONCE])
             yield from loaded
 
-    def namesakes(self) -> list[Design]:
-        """The designs that share their name with another."""
+    def variants(self) -> dict[tuple[str, str], str]:
+        """The longer names of the designs that share their name with another."""
         names = select(ExamRow.design).group_by(col(ExamRow.design))
         names = names.having(func.count(col(ExamRow.design_fingerprint).distinct()) > 1)
         query = select(func.json_extract(ExamRow.body, "$.request.design"))
@@ -162,7 +168,8 @@ class Runs:
         query = query.group_by(col(ExamRow.design), col(ExamRow.design_fingerprint))
         with self.database.session() as session:
             texts = text_finder(session)
-            return [Design.model_validate_json(body, context=texts) for body in session.exec(query)]
+            bodies = session.exec(query)
+            return variant_names(Design.model_validate_json(x, context=texts) for x in bodies)
 
     def summaries(
         self, since: datetime | None = None, limit: int | None = None, **equal: str | None

@@ -45,7 +45,7 @@ class ScoreRow(WorkRow, table=True):
     __tablename__ = "score"
 
 
-class SeatRow(SQLModel, table=True):
+class ResultRow(SQLModel, table=True):
     __tablename__ = "seat"
 
     exam: str = Field(primary_key=True, foreign_key="exam.id")

@@ -1,10 +1,12 @@
 """Weights, as safetensors files that are named for their own SHA-256."""
 
 import hashlib
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from cogito.specs.whole import whole_file
-from cogito.store.place import StoreError
+from cogito.config.files import whole_file
+from cogito.store.database import StoreError
 
 
 class Weights:
@@ -38,3 +40,29 @@ def put_file(path: Path, *parts: bytes) -> None:
             f"{path.parent}: cannot save weights: {error.strerror}. Finished trials are kept. Make "
             "room, as with `cogito prune`, or make it writable. Then run the same command again."
         ) from None
+
+
+SUFFIX = ".checkpoint"
+DIGEST_BYTES = 32
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def get(self, key: str, since: datetime | None = None) -> bytes | None:
+        """None if there is none that can be read, or if it is damaged or too old."""
+        path = self.folder / f"{key}{SUFFIX}"
+        with suppress(OSError):
+            if not since or path.stat().st_mtime >= since.timestamp():
+                stored = path.read_bytes()
+                digest, data = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
+                return data if hashlib.sha256(data).digest() == digest else None
+        return None
+
+    def put(self, key: str, data: bytes) -> None:
+        put_file(self.folder / f"{key}{SUFFIX}", hashlib.sha256(data).digest(), data)
+
+    def drop(self, key: str) -> None:
+        with suppress(OSError):
+            (self.folder / f"{key}{SUFFIX}").unlink()

@@ -1,6 +1,7 @@
 """How the reader looks things up in the notebook: at every slot, or at the best few."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,24 +10,17 @@ from cogito.specs import notebook as options
 from cogito.specs.size import Shape
 from cogito.students.layers import Block, attend, linear, norm, rotate, split_heads
 
-
-@dataclass
-class Visit:
-    """What one pass of the reader leaves behind, for losses and probes."""
-
-    teaching: bool = False
-    states: list[Tensor] = field(default_factory=list)  # after each read
-    # Of a two-level read, each (batch, time, pages): the index's scores, the pages that it opened,
-    # and how much of each read's attention fell on each page.
-    scores: Tensor = field(init=False)
-    opened: Tensor = field(init=False)
-    reads: list[Tensor] = field(default_factory=list)
+Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 class Read(Block):
     def __init__(self, shape: Shape, spec: options.Read) -> None:
         super().__init__()
-        self.heads, self.spec = shape.heads, spec
+        self.heads = shape.heads
+        top_k = isinstance(spec, options.TopKRead)
+        self.attend: Attend = (
+            partial(attend_to_best, **spec.model_dump(exclude={"kind"})) if top_k else attend
+        )
         self.query = linear(shape.width, shape.width)
         self.out = linear(shape.width, shape.width, 0.5)
         self.sharpness = nn.Parameter(torch.zeros(shape.heads))
@@ -36,21 +30,25 @@ class Read(Block):
         return (q if turn is None else rotate(q, turn)).transpose(1, 2)
 
     def forward(
-        self, x: Tensor, keys: Tensor, values: Tensor, turn: Tensor | None = None
+        self,
+        x: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        turn: Tensor | None = None,
+        by: Attend | None = None,
     ) -> Tensor:
         """The slots are (batch, heads, slots, head width), or with a row for each token."""
         q = self.ask(x, turn)
         if len(keys) != len(q):
             q = q.transpose(1, 2).flatten(0, 1)[:, :, None]
-        if isinstance(self.spec, options.TopKRead) and keys.shape[2] > self.spec.slots:
-            found = attend_to_best(q, keys, values, self.spec.slots)
-        else:
-            found = attend(q, keys, values)
+        found = (by or self.attend)(q, keys, values)
         return x + self.out(found.transpose(1, 2).reshape(x.shape))
 
 
 def attend_to_best(q: Tensor, keys: Tensor, values: Tensor, slots: int) -> Tensor:
     """A softmax over each query's best slots alone, so that more slots do not dilute it."""
+    if keys.shape[2] <= slots:
+        return attend(q, keys, values)
     scores, best = (q * q.shape[-1] ** -0.5 @ keys.mT).topk(slots, dim=-1, sorted=False)
     weights = scores.softmax(dim=-1)
     if keys.shape[2] <= slots * q.shape[-1]:  # spreading the weights is then the smaller tensor

@@ -8,13 +8,13 @@ from contextlib import redirect_stdout
 
 import numpy as np
 
+from cogito.config.tracebacks import blame
 from cogito.specs.base import InputError
-from cogito.specs.blame import blame
 from cogito.specs.gate import AUDIT, Gate, Level, Rules
 from cogito.specs.results import Audit
+from cogito.stats import standard_error
 from cogito.tasks.repeats import run_hashes
-from cogito.tasks.streams import Stream
-from cogito.tasks.task import Batch
+from cogito.tasks.task import Batch, Stream
 
 AUDIT_TOKENS = 2**22
 RUNNING_TOKENS = 2**16  # each of which is a label
@@ -56,7 +56,7 @@ def audit(level: Level, rules: Rules) -> Audit:
     floor, floor_by, exact = task.chance, "chance", 0.0
     for name, letters in right.items():
         by_book = letters.mean(axis=(1, 2))
-        noise = CLEAR_OF_CHANCE * by_book.std() / math.sqrt(books)
+        noise = CLEAR_OF_CHANCE * standard_error(by_book)
         if by_book.mean() > task.chance + noise:
             exact = max(exact, float(letters.all(axis=2).mean()))
             if by_book.mean() > floor:

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
-from cogito.specs import hub
+from cogito.config import hub
+from cogito.config.files import text_lines
 from cogito.specs.base import InputError
-from cogito.specs.files import text_lines
 from cogito.tasks.corpus import SPELLING, Corpus, keep, verified
 from cogito.tasks.repeats import drop_repeats
 

@@ -18,7 +18,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field, model_validator
 
-from cogito.specs.document import KeyFault
+from cogito.specs.base import KeyFault
 from cogito.tasks.task import Batch, Random, Task, Tokens
 
 WORDS = (*string.digits, *string.ascii_letters, "_", "=", "?", ";")

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from pydantic import Field, model_validator
 
-from cogito.specs.document import KeyFault
+from cogito.specs.base import KeyFault
 from cogito.tasks.letters import value_of
 from cogito.tasks.task import Batch, Random, Task, Tokens
 

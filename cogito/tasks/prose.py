@@ -9,8 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import Field, PrivateAttr, model_validator
 
-from cogito.specs.base import InputError
-from cogito.specs.document import KeyFault
+from cogito.specs.base import InputError, KeyFault
 from cogito.specs.gate import TRAINING
 from cogito.tasks import corpus as corpora
 from cogito.tasks.letters import key_blind, matches, permutations

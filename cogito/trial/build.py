@@ -1,17 +1,21 @@
 """Build a design's student, and move its weights as safetensors."""
 
 import inspect
+from collections.abc import Collection, Iterable
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from cogito.specs.base import InputError
+from cogito.config.plugins import load_class
+from cogito.specs.base import InputError, unknown
 from cogito.specs.design import Design
-from cogito.specs.document import unknown
-from cogito.specs.plugins import load_class
 from cogito.specs.size import Shape
 from cogito.students.contract import Student
+
+# Modules of shipped students, as weights of formats 1 to 3 name them.
+RENAMED = {"reads": "recall.layers", "index": "recall", "waypoints": "recall.waypoints"}
+RENAMED |= {"aid": "memory", "host": "base"}
 
 
 def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = None) -> Student:
@@ -19,28 +23,37 @@ def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = N
     if not (isinstance(cls, type) and issubclass(cls, Student)):
         where = f"{design.path}: {design.student.name}"
         raise InputError(f"{where} must be a subclass of cogito.Student.")
-    arguments = design.options
+    arguments, own = design.options, {role: load_class(code) for role, code in design.parts.items()}
     if design.mixer:
         layer = load_class(design.mixer)
-        _refuse_unknown_options(layer, design)
+        _refuse_unknown_options(layer, design.options, design)
         arguments = {"layer": layer, "options": design.options, "positions": design.positions}
     elif design.hf:
         arguments = {"model_type": design.hf, "options": design.options}
     else:
-        _refuse_unknown_options(cls, design)
+        _refuse_unknown_options(cls, design.options, design)
+    for role, part in own.items():
+        _refuse_unknown_options(part, design.options[role].keys() - {"kind"}, design)
     torch.manual_seed(seed)
-    student = cls(shape, **arguments)
+    student = cls(shape, **arguments, **({"parts": own} if own else {}))
     if weights is not None:
-        student.load_state_dict(safetensors.torch.load(weights))
+        saved, names = safetensors.torch.load(weights), student.state_dict().keys()
+        student.load_state_dict({_present_name(name, names): x for name, x in saved.items()})
     return student
 
 
-def _refuse_unknown_options(cls: type, design: Design) -> None:
+def _present_name(name: str, known: Collection[str]) -> str:
+    first, _, rest = name.partition(".")
+    renamed = f"{RENAMED.get(first)}.{rest}"
+    return renamed if name not in known and renamed in known else name
+
+
+def _refuse_unknown_options(cls: type, given: Iterable[str], design: Design) -> None:
     parameters = inspect.signature(cls).parameters.values()
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return
     names = [p.name for p in parameters if p.name not in ("shape", "d_model", "layer_idx")]
-    for key in design.options:
+    for key in given:
         if key not in names:
             raise InputError(f"{design.path}: options: {unknown('key', key, names)}")
 

@@ -9,15 +9,15 @@ from cogito.specs.gate import AUDIT, Level
 from cogito.specs.jobs import EstimateJob, Progress
 from cogito.specs.results import Estimate
 from cogito.students.contract import Student
-from cogito.tasks.streams import Stream
+from cogito.tasks.task import Stream
+from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
-from cogito.trial.fit import fit
-from cogito.trial.hardware import Desk
-from cogito.trial.learner import Learner
-from cogito.trial.marks import mark
-from cogito.trial.meter import Meter
-from cogito.trial.paper import Paper
-from cogito.trial.questions import forced_logits, write
+from cogito.trial.decoding import forced_logits, write
+from cogito.trial.hardware import WorkerContext
+from cogito.trial.op_counter import MemoryMeter
+from cogito.trial.score.predictions import predict
+from cogito.trial.sizing import fit
+from cogito.trial.train.step import Learner
 
 TIMED_LENGTH = 512
 # A timed batch on a CPU has at most this product of tokens and parameters.
@@ -26,35 +26,35 @@ CPU_WORK = 2**33
 BYTES_PER_PARAMETER = 16
 
 
-def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
+def estimate(job: EstimateJob, context: WorkerContext) -> dict[str, Estimate]:
     fitted = fit(job.design, job.size, job.vocabulary, job.words)
-    student = build(job.design, fitted.shape).to(desk.device)
+    student = build(job.design, fitted.shape).to(context.device)
     level = max(job.levels, key=lambda level: (not level.weights_of, level.length))
     stream = Stream(level.task, AUDIT, 0)
     length = max(min(level.length, TIMED_LENGTH), stream.task.shortest)
     rows = level.recipe.rows(length)
     parameters = sum(p.numel() for p in student.parameters() if p.requires_grad)
-    if desk.device.type == "cpu":
+    if context.device.type == "cpu":
         rows = max(1, min(rows, CPU_WORK // (length * max(parameters, 1))))
     batch = stream.batch(0, rows, length)
-    learner = Learner(student, stream, level.recipe, job.precision, desk)
-    paper = learner.paper(batch)
+    learner = Learner(student, stream, level.recipe, job.precision, context)
+    inputs = learner.on_device(batch)
 
     def score() -> None:
-        with desk.autocast(job.precision):
-            mark(student, student, [batch], desk.device)
+        with context.autocast(job.precision):
+            predict(student, student, [batch], context.device)
 
-    with Meter() as meter:
-        learner.backward(paper)
-    training = _seconds(lambda: learner.backward(paper), desk)
-    update = _seconds(learner.optimiser.step, desk)
+    with MemoryMeter() as meter:
+        learner.backward(inputs)
+    training = _seconds(lambda: learner.backward(inputs), context)
+    update = _seconds(learner.optimiser.step, context)
     student.eval()
-    scoring = _seconds(score, desk)
-    timed = rows * _forward(student, stream, length, desk).operations
+    scoring = _seconds(score, context)
+    timed = rows * _forward(student, stream, length, context).operations
 
     def scaled(level: Level) -> Estimate:
-        desk.report(Progress(phase="timing"))
-        operations, peak = _extrapolate(student, level, desk)
+        context.report(Progress(phase="timing"))
+        operations, peak = _extrapolate(student, level, context)
         books = level.recipe.rows(level.length)
         if not level.weights_of:
             peak = meter.peak_bytes * books * level.length / (rows * length)
@@ -67,33 +67,33 @@ def estimate(job: EstimateJob, desk: Desk) -> dict[str, Estimate]:
     return {level.name: scaled(level) for level in job.levels}
 
 
-def _seconds(work: Callable[[], object], desk: Desk) -> float:
+def _seconds(work: Callable[[], object], context: WorkerContext) -> float:
     """The quickest of up to four runs, stopping after a second."""
     times: list[float] = []
     while len(times) < 4 and sum(times) < 1:
         began = time.monotonic()
         work()
-        desk.wait()
+        context.wait()
         times.append(time.monotonic() - began)
     return min(times)
 
 
 @torch.no_grad()
-def _forward(student: Student, stream: Stream, length: int, desk: Desk) -> Meter:
-    paper = Paper.of(stream.batch(0, 1, length), desk.device, student.trace)
-    with Meter() as meter:
-        forced_logits(student, write(student, paper.books), paper)
+def _forward(student: Student, stream: Stream, length: int, context: WorkerContext) -> MemoryMeter:
+    inputs = TensorBatch.of(stream.batch(0, 1, length), context.device, student.trace)
+    with MemoryMeter() as meter:
+        forced_logits(student, write(student, inputs.books), inputs)
     return meter
 
 
-def _extrapolate(student: Student, level: Level, desk: Desk) -> tuple[float, float]:
+def _extrapolate(student: Student, level: Level, context: WorkerContext) -> tuple[float, float]:
     """One book's operations, which grow at most with the square of its length, and its memory."""
     stream = Stream(level.task, AUDIT, 0)
     unit = max(TIMED_LENGTH, stream.task.shortest)
     if level.length <= 2 * unit:
-        meter = _forward(student, stream, level.length, desk)
+        meter = _forward(student, stream, level.length, context)
         return meter.operations, meter.peak_bytes
-    short, long = (_forward(student, stream, n * unit, desk) for n in (1, 2))
+    short, long = (_forward(student, stream, n * unit, context) for n in (1, 2))
     times = level.length / unit
     square = max(0, (long.operations - 2 * short.operations) / 2)
     slope = long.operations - short.operations - 3 * square

@@ -15,7 +15,7 @@ from cogito.specs.results import Hardware
 
 
 @dataclass(frozen=True)
-class Desk:
+class WorkerContext:
     """What a worker gives each job."""
 
     device: torch.device
@@ -41,7 +41,7 @@ def is_accident(error: BaseException) -> bool:
     return out_of_memory(error) or isinstance(error, OSError | torch.AcceleratorError)
 
 
-def survey(job: SurveyJob, desk: Desk) -> Hardware:
+def survey(job: SurveyJob, context: WorkerContext) -> Hardware:
     cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     choices = {"cpu": ["cpu"]} | ({"cuda": cards} if cards else {}) | {c: [c] for c in cards}
     wanted = job.device or ("cuda" if cards else "cpu")

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogito.specs.results import Probes
-from cogito.trial.marks import Marks
+from cogito.trial.score.predictions import Predictions
 
 Array = NDArray[Any]
 Seen = dict[str, Array]
@@ -29,11 +29,11 @@ RIDGE = 1.0
 CLEAR = 0.02
 
 
-def probes(marks: Marks, words: Sequence[str]) -> Probes:
-    seen = marks.seen
-    found = dict(_traits(seen, marks.free.mean(axis=2).ravel()))
+def probes(predictions: Predictions, words: Sequence[str]) -> Probes:
+    seen = predictions.seen
+    found = dict(_traits(seen, predictions.free.mean(axis=2).ravel()))
     if {"opened", "start"} <= seen.keys():
-        found["right page opened"] = _right_page(seen, marks.free.shape[2])
+        found["right page opened"] = _right_page(seen, predictions.free.shape[2])
     if {"states", "result"} <= seen.keys() and seen["result"].shape == seen["tokens"].shape:
         found |= _decay(seen)
     if {"gate", "writes", "recall"} <= seen.keys():
@@ -51,10 +51,8 @@ def _right_page(seen: Seen, letters: int) -> float:
 def _traits(seen: Seen, right: Array) -> Found:
     if "depth" in seen and np.ptp(seen["depth"]):
         depths = seen["depth"]
-        yield (
-            "accuracy by depth",
-            {str(d): float(right[depths == d].mean()) for d in np.unique(depths)},
-        )
+        by_depth = {str(d): float(right[depths == d].mean()) for d in np.unique(depths)}
+        yield "accuracy by depth", by_depth
     for name in ("depth", "distance"):
         if name in seen and np.ptp(seen[name]) and np.ptp(right):
             yield f"correlation with {name}", float(np.corrcoef(seen[name], right)[0, 1])

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import torch
 
+from cogito.config.plugins import pinned
 from cogito.specs.gate import AUDIT, TaskSpec
-from cogito.specs.plugins import pinned
 from cogito.specs.size import SIZES, Size
-from cogito.tasks.streams import Stream
+from cogito.tasks.task import Stream
 from cogito.trial.build import build
 
 VOCABULARY, TOKENS = 8, 64

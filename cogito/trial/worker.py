@@ -3,7 +3,6 @@
 import contextlib
 import faulthandler
 import gc
-import importlib
 import os
 import pickle
 import queue
@@ -12,29 +11,29 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
 
+from cogito.config.plugins import pinned, refuse_unhashed
+from cogito.config.tracebacks import blame
 from cogito.specs.base import InputError
-from cogito.specs.blame import blame
 from cogito.specs.jobs import Failure, Job, Progress
-from cogito.specs.plugins import pinned, refuse_unhashed
 from cogito.specs.results import Outcome
-from cogito.trial.hardware import Desk, out_of_memory, tune_process
-from cogito.trial.questions import Unsound
+from cogito.trial.decoding import Unsound
+from cogito.trial.hardware import WorkerContext, out_of_memory, tune_process
 
 SECONDS_BETWEEN_REPORTS = 0.2
 
 
-def perform(job: Job, desk: Desk) -> Any:
-    module, _, function = job.handler.partition(":")
+def perform(job: Job, context: WorkerContext) -> Any:
     try:
-        if desk.device.type == "cuda":
-            torch.cuda.set_device(desk.device)
-        handler = getattr(importlib.import_module(module), function)
+        if context.device.type == "cuda":
+            torch.cuda.set_device(context.device)
+        handler = resolve_name(job.handler)
         with pinned(job.codes, refuse_unhashed):
-            return handler(job, desk)
+            return handler(job, context)
     except InputError as error:
         return Failure(outcome="crashed", detail=str(error))
     except Unsound as error:
@@ -89,7 +88,7 @@ def main() -> None:
         torch.set_num_threads(threads)
         sys.path[:] = path
         send(Progress(phase="starting"))
-        send(perform(job, Desk(torch.device(device), weights, report)))
+        send(perform(job, WorkerContext(torch.device(device), weights, report)))
 
 
 if __name__ == "__main__":

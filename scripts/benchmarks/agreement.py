@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 
 from benchmarks.students import Case, Machine
-from cogito.trial.fusion import fuse
-from cogito.trial.learner import Learner
-from cogito.trial.marks import mark
-from cogito.trial.paper import Paper
-from cogito.trial.questions import forced_logits, write
+from cogito.trial.batch import TensorBatch
+from cogito.trial.decoding import forced_logits, write
+from cogito.trial.score.predictions import predict
+from cogito.trial.train.compile import compile_blocks
+from cogito.trial.train.step import Learner
 
 STEPS, SCALE = 8, 0.05
 # The least cosine between two results. Rounding to bf16 costs a little.
@@ -21,20 +21,20 @@ def _flat(tensors: list[Tensor | None]) -> Tensor:
 
 def _results(case: Case, precision: str, fused: bool) -> dict[str, Tensor]:
     learner: Learner = case.learner(precision)
-    desk, student = case.machine.desk, learner.student
+    context, student = case.machine.context, learner.student
     length = 8 if case.stream.task.running else 150
     batches = [case.stream.batch(index, 4, length) for index in range(STEPS)]
-    paper = Paper.of(batches[0], desk.device, student.trace)
-    with torch.no_grad(), desk.autocast(precision):
-        losses = mark(student.eval(), student, batches[:1], desk.device).losses
-        found = {"logits": _flat([forced_logits(student, write(student, paper.books), paper)])}
+    inputs = TensorBatch.of(batches[0], context.device, student.trace)
+    with torch.no_grad(), context.autocast(precision):
+        losses = predict(student.eval(), student, batches[:1], context.device).losses
+        found = {"logits": _flat([forced_logits(student, write(student, inputs.books), inputs)])}
     # An untrained student's own trace is full of near ties, and bf16's rounding makes it another.
-    if precision == "float32" or not paper.taught:
+    if precision == "float32" or not inputs.taught:
         found["losses"] = torch.tensor(losses - losses.mean()).flatten().double()
     if fused:
-        fuse(student)
+        compile_blocks(student)
     student.train()
-    learner.backward(learner.paper(batches[0]))
+    learner.backward(learner.on_device(batches[0]))
     gradient, start = _flat([p.grad for p in student.parameters()]), _flat([*student.parameters()])
     for index, batch in enumerate(batches):  # the later ones are replayed, with other sizes of step
         learner.step(batch, SCALE * (1 + index) / STEPS)

@@ -16,7 +16,7 @@ from distributed import LocalCluster
 
 from benchmarks.commands import cogito, once, one_step_design, scratch, sit
 from benchmarks.timing import Row, race
-from cogito.exam.pool import cores
+from cogito.execution.local import cores
 
 
 def mqar(device: str, peer_seconds: float | None, seeds: range = range(3)) -> Row:

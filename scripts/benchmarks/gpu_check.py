@@ -33,7 +33,7 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
 
     def exam(words: str, wanted: Callable[[float, Any], bool]) -> dict[str, Any]:
         with commands.scratch() as database:
-            seconds, found = commands.sit(database, f"{words} --device {machine.desk.device}")
+            seconds, found = commands.sit(database, f"{words} --device {machine.context.device}")
         scores = {
             level["name"]: {name: arm["accuracy"] for name, arm in level["arms"].items()}
             for level in found["levels"]
@@ -87,7 +87,7 @@ def run_part(part: str, machine: Machine) -> None:
 def supervise(part: str, machine: Machine, seconds: float) -> list[dict[str, Any]]:
     """In a process of its own, so that a fault or a hang costs only the rest of this part."""
     command = [sys.executable, "-m", "benchmarks.gpu_check", "--part", part]
-    command += ["--device", str(machine.desk.device)]
+    command += ["--device", str(machine.context.device)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
         try:
             printed = process.communicate(timeout=seconds)[0]

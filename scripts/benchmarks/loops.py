@@ -6,11 +6,11 @@ from random import Random
 
 from benchmarks.commands import cogito, once, one_step_design, scratch
 from benchmarks.timing import Row, race
-from cogito.loop import opening
-from cogito.loop.search import builtin
-from cogito.loop.situation import Seen, Situation
-from cogito.specs.variation import vary
-from cogito.store.journal import Journal
+from cogito.config.overrides import vary
+from cogito.loop import resume
+from cogito.loop.context import ExperimentView, ProposerContext
+from cogito.loop.proposers.search import Builtin
+from cogito.store.loops import LoopStore
 from cogito.store.runs import Runs
 
 EXAMS = 4
@@ -23,28 +23,28 @@ def loops() -> Iterator[Row]:
         start = ("loop", "--from", one_step_design(database), "--db", database)
         once(*start, "--max-exams", 1)  # which trains the controls
         yield Row("command", "loop", f"{EXAMS} one-step exams", once(*start, "--max-exams", EXAMS))
-        journal = Journal(Runs(database))
+        journal = LoopStore(Runs(database))
         for count in (100, 1000):
             _fill(journal, count)
             case = f"{count:,} experiments"
             for name in ("status", "brief"):
                 yield Row("command", name, case, race(partial(cogito, name, "--db", database))[0])
-            searching = partial(builtin, _undiagnosed(opening.situation(journal, "", False)))
+            searching = partial(Builtin().propose, _undiagnosed(resume.context(journal, "", False)))
             yield Row("propose", "builtin", case, race(searching)[0])
 
 
-def _undiagnosed(situation: Situation) -> Situation:
+def _undiagnosed(context: ProposerContext) -> ProposerContext:
     """With no remedy to try, `builtin` has to search."""
 
-    def bare(seen: Seen) -> Seen:
-        found = seen.provisional and seen.provisional.model_copy(update={"diagnosis": ()})
-        return seen.model_copy(update={"provisional": found})
+    def bare(seen: ExperimentView) -> ExperimentView:
+        found = seen.provisional and seen.provisional.evolve(diagnosis=())
+        return seen.evolve(provisional=found)
 
-    history = tuple(map(bare, situation.history))
-    return situation.model_copy(update={"history": history, "best": bare(situation.best)})
+    history = tuple(map(bare, context.history))
+    return context.evolve(history=history, best=bare(context.best))
 
 
-def _fill(journal: Journal, count: int) -> None:
+def _fill(journal: LoopStore, count: int) -> None:
     """With copies of the first experiment, each of another design."""
     first, *_ = known = journal.experiments(journal.loops()[0])
     for number in range(len(known) + 1, count + 1):
@@ -57,4 +57,4 @@ def _fill(journal: Journal, count: int) -> None:
             "reign": None,
             "outcome": "no better",
         }
-        journal.save(first.model_copy(update=fields | own))
+        journal.save(first.evolve(**fields | own))

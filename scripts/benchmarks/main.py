@@ -8,8 +8,10 @@ from itertools import chain
 from benchmarks import exams, loops, mechanisms, queries
 from benchmarks.students import Case, Machine, decoding, offline_designs
 from benchmarks.timing import Row
-from cogito.cli.console import emit, say, table
-from cogito.specs.design import load_design
+from cogito.cli.options import emit
+from cogito.config.load_design import load_design
+from cogito.execution.executor import to_stderr
+from cogito.report.console import table
 
 # The rows and length of a small and a large input, by gate.
 STEPS = dict.fromkeys(("quick", "million", "hops"), ((16, 128), (8, 512)))
@@ -39,11 +41,11 @@ GROUPS = (
 def groups(
     machine: Machine, designs: list[str], peer: float | None, backbone: str | None
 ) -> dict[str, Callable[[], Iterable[Row]]]:
-    cases, device = [Case(machine, name) for name in designs], machine.desk.device.type
+    cases, device = [Case(machine, name) for name in designs], machine.context.device.type
 
     def long() -> Iterator[Row]:
         for case in (case for case in cases if not case.stream.task.running):
-            windowed = load_design(case.design).student.name == "NotebookStudent"
+            windowed = load_design(case.design).student.name == "notebook"
             yield from map(case.long_book, LONG if windowed else SHORTER)
 
     def larger() -> Iterator[Row]:
@@ -85,7 +87,7 @@ def main() -> None:
     every = groups(machine, asked.design or offline_designs(), asked.peer_seconds, asked.backbone)
     for name in asked.only or GROUPS:
         for row in every[name]():
-            say(f"{row.group}, {row.subject}, {row.case}: {row.seconds:.3g} s {row.note}")
+            to_stderr(f"{row.group}, {row.subject}, {row.case}: {row.seconds:.3g} s {row.note}")
             rows.append(row)
     hardware = machine.hardware
     rates = {name: machine.rate(name) for name in ("float32", hardware.precision)}

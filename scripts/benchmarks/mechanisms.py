@@ -11,9 +11,9 @@ import transformers
 from benchmarks.students import Case, Machine
 from benchmarks.timing import Row, race
 from cogito.specs.base import length_label
-from cogito.students import pretrained
-from cogito.students.graft import Graft
-from cogito.students.scan import Scan
+from cogito.students.ledger import pretrained
+from cogito.students.ledger.graft import Graft
+from cogito.students.ledger.slot_memory import Scan
 
 PROMPT, NEW_TOKENS = 64, 32
 SMOLLM2_135M: dict[str, Any] = {
@@ -41,7 +41,7 @@ def added_parameters(config: Any) -> str:
 @torch.no_grad()
 def grafts(machine: Machine, backbone: str | None) -> Iterator[Row]:
     """Without a backbone, a model of SmolLM2-135M's shape stands in, so nothing is downloaded."""
-    device = machine.desk.device
+    device = machine.context.device
     if backbone:
         model = pretrained.load(backbone)
     else:
@@ -56,7 +56,7 @@ def grafts(machine: Machine, backbone: str | None) -> Iterator[Row]:
         works = (
             partial(x.generate, prompt, pad_token_id=0, **asked) for x in (model, merged, apart)
         )
-        plain, *times = race(*works, least=9 if rows == 1 else 3, wait=machine.desk.wait)
+        plain, *times = race(*works, least=9 if rows == 1 else 3, wait=machine.context.wait)
         for (name, config), seconds in zip(sizes.items(), times, strict=True):
             case = f"{rows} x {PROMPT} + {NEW_TOKENS}"
             note = added_parameters(config) if rows == 1 else ""
@@ -78,7 +78,7 @@ def scans(machine: Machine) -> Iterator[Row]:
 
     for rows, time, width in ((12, 208, 64), (4, 2048, 576)):
         shapes = ((rows, 32, width), (rows, time, 32), (rows, time, width))
-        inputs = [torch.rand(x, device=machine.desk.device, requires_grad=True) for x in shapes]
+        inputs = [torch.rand(x, device=machine.context.device, requires_grad=True) for x in shapes]
         ours, theirs = machine.race(partial(scan, *inputs), partial(loop, *inputs))
         yield Row("scan", "ledger", f"{rows} x {time} x {width}", ours, theirs, "a loop")
 
@@ -89,12 +89,12 @@ def reads(machine: Machine) -> Iterator[Row]:
 
     def reader(design: str, times: int) -> Any:
         student, book = Case(machine, design).student().eval(), torch.zeros(1, 2**12).long()
-        notebook = student.write(book := book.to(machine.desk.device))
+        notebook = student.write(book := book.to(machine.context.device))
         notebook = {name: x.repeat(1, 1, times, 1) for name, x in notebook.items()}
         return partial(student.read, notebook, book[:, :1])
 
     for times in (2**4, 2**8, 2**11):
         ours, theirs = race(
-            *(reader(x, times) for x in ("two-level", "cells-topk")), wait=machine.desk.wait
+            *(reader(x, times) for x in ("two-level", "cells-topk")), wait=machine.context.wait
         )
         yield Row("a token", "two-level", length_label(times * 2**12), ours, theirs, "cells-topk")

@@ -9,10 +9,10 @@ from torch import Tensor
 from cogito.specs.gate import Recipe
 from cogito.students.contract import Student
 from cogito.tasks.task import Batch
-from cogito.trial.learner import Learner, training_loss
-from cogito.trial.optimiser import MAX_GRADIENT_NORM, orthogonalise
-from cogito.trial.paper import Paper
-from cogito.trial.questions import forced_logits, per_question
+from cogito.trial.batch import TensorBatch
+from cogito.trial.decoding import forced_logits, per_question
+from cogito.trial.train.optimiser import MAX_GRADIENT_NORM, orthogonalise
+from cogito.trial.train.step import Learner, training_loss
 
 
 def untune_process() -> None:
@@ -44,8 +44,8 @@ class PlainLearner:
 
     def backward(self, batch: Batch) -> None:
         self.learner.student.zero_grad()
-        with self.learner.desk.autocast(self.learner.precision):
-            loss = training_loss(self.learner.student, self.learner.paper(batch))
+        with self.learner.context.autocast(self.learner.precision):
+            loss = training_loss(self.learner.student, self.learner.on_device(batch))
         loss.backward()
 
     def step(self, batch: Batch) -> None:
@@ -56,10 +56,10 @@ class PlainLearner:
 
 
 @torch.no_grad()
-def score(student: Student, paper: Paper) -> Tensor:
+def score(student: Student, inputs: TensorBatch) -> Tensor:
     """Read the question and the whole trace and answer so far again for each letter."""
-    notebook, text = student.write(paper.books), paper.untraced.questions
-    copies = per_question(notebook, paper)
-    for _ in range(paper.taught + paper.answers.shape[1] if paper.positions is None else 0):
+    notebook, text = student.write(inputs.books), inputs.untraced.questions
+    copies = per_question(notebook, inputs)
+    for _ in range(inputs.taught + inputs.answers.shape[1] if inputs.positions is None else 0):
         text = torch.cat([text, student.read(copies, text)[:, -1:].argmax(dim=-1)], dim=1)
-    return forced_logits(student, notebook, paper).argmax(dim=-1)
+    return forced_logits(student, notebook, inputs).argmax(dim=-1)

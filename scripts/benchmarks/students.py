@@ -10,26 +10,25 @@ import torch
 
 from benchmarks import plain
 from benchmarks.timing import Row, race
+from cogito.config.catalog import shipped
+from cogito.config.load_design import load_design
 from cogito.specs.base import length_label
-from cogito.specs.catalog import shipped
-from cogito.specs.design import load_design
 from cogito.specs.gate import Gate
 from cogito.specs.jobs import SurveyJob
 from cogito.specs.size import Shape, Size
 from cogito.students import notebook, windows
 from cogito.students.contract import Student
-from cogito.tasks.ladder import load_gate
-from cogito.tasks.streams import Stream
-from cogito.tasks.task import Batch
+from cogito.tasks.load_gate import load_gate
+from cogito.tasks.task import Batch, Stream
+from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
-from cogito.trial.cost import carry
-from cogito.trial.fit import fit
-from cogito.trial.fusion import fuse
-from cogito.trial.hardware import Desk, survey, tune_process
-from cogito.trial.learner import Learner
-from cogito.trial.marks import mark
-from cogito.trial.meter import Meter
-from cogito.trial.paper import Paper
+from cogito.trial.hardware import WorkerContext, survey, tune_process
+from cogito.trial.op_counter import MemoryMeter
+from cogito.trial.score.cost import carry
+from cogito.trial.score.predictions import predict
+from cogito.trial.sizing import fit
+from cogito.trial.train.compile import compile_blocks
+from cogito.trial.train.step import Learner
 
 LEVELS = {
     "quick": "lookup",
@@ -51,16 +50,16 @@ def offline_designs() -> list[str]:
 class Machine:
     def __init__(self, device: str | None) -> None:
         torch.set_num_threads(1)
-        self.hardware = survey(SurveyJob(device=device), Desk(torch.device("cpu")))
-        self.desk = Desk(torch.device(self.hardware.devices[0]))
+        self.hardware = survey(SurveyJob(device=device), WorkerContext(torch.device("cpu")))
+        self.context = WorkerContext(torch.device(self.hardware.devices[0]))
         self._rates: dict[str, float] = {}
 
     def rate(self, precision: str) -> float:
         """Operations a second in a large matrix product, on one core or one card."""
         if precision not in self._rates:
-            side = 1024 if self.desk.device.type == "cpu" else 8192
-            x = torch.randn(side, side, device=self.desk.device, dtype=getattr(torch, precision))
-            self._rates[precision] = 2 * side**3 / race(lambda: x @ x, wait=self.desk.wait)[0]
+            side = 1024 if self.context.device.type == "cpu" else 8192
+            x = torch.randn(side, side, device=self.context.device, dtype=getattr(torch, precision))
+            self._rates[precision] = 2 * side**3 / race(lambda: x @ x, wait=self.context.wait)[0]
         return self._rates[precision]
 
     def race(self, *works: Any, warm: int = 1, least: int = 2) -> list[float]:
@@ -69,7 +68,7 @@ class Machine:
         def between(index: int) -> None:
             plain.untune_process() if index else tune_process()
 
-        return race(*works, warm=warm, least=least, wait=self.desk.wait, between=between)
+        return race(*works, warm=warm, least=least, wait=self.context.wait, between=between)
 
 
 @dataclass(frozen=True)
@@ -99,11 +98,11 @@ class Case:
         return self.machine.hardware.suited(self.budget.parameters).precision
 
     def student(self) -> Student:
-        return build(load_design(self.design), self.shape).to(self.machine.desk.device)
+        return build(load_design(self.design), self.shape).to(self.machine.context.device)
 
     def learner(self, precision: str) -> Learner:
         recipe = self.gate.levels[0].recipe
-        return Learner(self.student(), self.stream, recipe, precision, self.machine.desk)
+        return Learner(self.student(), self.stream, recipe, precision, self.machine.context)
 
     def label(self, rows: int, length: int) -> str:
         return f"{self.budget.name}, {rows} x {length_label(length)}"
@@ -113,15 +112,15 @@ class Case:
         machine, batch = self.machine, self.stream.batch(0, rows, length)
         fast = self.learner(self.precision)
         slow = plain.PlainLearner(self.learner(eager), self.gate.levels[0].recipe, SCALE)
-        with Meter() as meter:
-            fast.backward(fast.paper(batch))
+        with MemoryMeter() as meter:
+            fast.backward(fast.on_device(batch))
             fast.optimiser.step()
         if fused:
-            fuse(fast.student)
+            compile_blocks(fast.student)
         ours, theirs = machine.race(
             lambda: fast.step(batch, SCALE),
             lambda: slow.step(batch),
-            warm=2 if machine.desk.device.type == "cpu" else 4,
+            warm=2 if machine.context.device.type == "cpu" else 4,
             least=7,
         )
         group = "compiled step" if fused else "step"
@@ -129,19 +128,19 @@ class Case:
         against = "plain" if eager == "float32" else f"eager {eager}"
         return Row(group, self.design, self.label(rows, length), ours, theirs, against, share)
 
-    def _mark(self, student: Student, batch: Batch) -> None:
-        with self.machine.desk.autocast(self.precision):
-            mark(student, student, [batch], self.machine.desk.device)
+    def _predict(self, student: Student, batch: Batch) -> None:
+        with self.machine.context.autocast(self.precision):
+            predict(student, student, [batch], self.machine.context.device)
 
     def scoring(self, rows: int, length: int) -> Row:
         machine, student = self.machine, self.student().eval()
         batch = self.stream.batch(0, rows, length)
-        paper = Paper.of(batch, machine.desk.device, student.trace)
+        inputs = TensorBatch.of(batch, machine.context.device, student.trace)
         ours, theirs = machine.race(
-            lambda: self._mark(student, batch), lambda: plain.score(student, paper), warm=0
+            lambda: self._predict(student, batch), lambda: plain.score(student, inputs), warm=0
         )
-        with Meter() as meter:
-            self._mark(student, batch)
+        with MemoryMeter() as meter:
+            self._predict(student, batch)
         share = meter.operations / ours / machine.rate(self.precision)
         return Row("scoring", self.design, self.label(rows, length), ours, theirs, rate_share=share)
 
@@ -149,11 +148,11 @@ class Case:
     def long_book(self, length: int) -> Row:
         """One book and one question. The baseline writes the book all at once."""
         machine, student = self.machine, self.student().eval()
-        paper = Paper.of(self.stream.batch(0, 1, length), machine.desk.device)
+        inputs = TensorBatch.of(self.stream.batch(0, 1, length), machine.context.device)
 
         def answer(precision: str = self.precision) -> None:
-            with machine.desk.autocast(precision):
-                student.read(student.write(paper.books), paper.forced[:1])
+            with machine.context.autocast(precision):
+                student.read(student.write(inputs.books), inputs.forced[:1])
 
         def at_once() -> None:
             with (
@@ -162,8 +161,8 @@ class Case:
             ):
                 answer("float32")
 
-        ours, theirs = machine.race(answer, at_once, warm=int(machine.desk.device.type != "cpu"))
-        with Meter() as meter:
+        ours, theirs = machine.race(answer, at_once, warm=int(machine.context.device.type != "cpu"))
+        with MemoryMeter() as meter:
             answer()
         share = meter.operations / ours / machine.rate(self.precision)
         note = f"{meter.peak_bytes / 1e6:.0f} MB"
@@ -176,13 +175,15 @@ class Case:
 def decoding(machine: Machine, rows: int, seen: int, fed: int = 16) -> Iterator[Row]:
     """The time for each token of a running task, with a cache of `seen` tokens behind it."""
     case = Case(machine, "ict-dense")
-    tokens = Paper.of(case.stream.batch(0, rows, seen + fed), machine.desk.device).questions
+    tokens = TensorBatch.of(
+        case.stream.batch(0, rows, seen + fed), machine.context.device
+    ).questions
     arms = {"full-attention": 1, "written-state": 1, "ict-dense": 1, "ict-sparse": 2}
 
     def feeder(name: str, block: int) -> Any:
         design = load_design(name)
         shape = fit(design, case.gate.sizes[0], case.stream.task.vocabulary).shape
-        student = build(design, shape).to(machine.desk.device).eval()
+        student = build(design, shape).to(machine.context.device).eval()
         start = carry(student, tokens[:, :seen])
 
         def feed() -> None:
@@ -193,7 +194,7 @@ def decoding(machine: Machine, rows: int, seen: int, fed: int = 16) -> Iterator[
         return feed
 
     tune_process()
-    times = race(*(feeder(*arm) for arm in arms.items()), wait=machine.desk.wait)
+    times = race(*(feeder(*arm) for arm in arms.items()), wait=machine.context.wait)
     for name, seconds in list(zip(arms, times, strict=True))[1:]:
         label = f"{rows} rows, after {length_label(seen)}"
         yield Row("a token", name, label, seconds / fed, times[0] / fed, "full-attention")

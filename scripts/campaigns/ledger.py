@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from campaigns.runner import Document, cogito, exam, points, side_by_side, table
-from cogito.exam.pool import cores
+from cogito.execution.local import cores
 
 BOTH = "candidate no-ledger"
 DEPTHS = (2, 6, 12)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from cogito.exam.pool import cores
+from cogito.execution.local import cores
 
 Document = dict[str, Any]
 T = TypeVar("T")

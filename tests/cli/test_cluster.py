@@ -14,7 +14,7 @@ from unittest.mock import Mock
 import pytest
 from distributed import Client, LocalCluster
 
-from cogito.exam import outpost
+from cogito.execution import dask_worker
 from cogito.specs.results import Hardware
 from tests.kit import (
     COMMAND,
@@ -101,20 +101,20 @@ def test_a_worker_with_bf16_runs_float32_and_not_the_other_way(monkeypatch):
         own, asked = (
             Hardware(devices=["cpu"], name="none", precision=x, torch="2") for x in (has, wanted)
         )
-        monkeypatch.setattr(outpost, "_survey", lambda device: own)
+        monkeypatch.setattr(dask_worker, "_survey", lambda device: own)
         job = train_job("cells").model_copy(update={"precision": wanted})
-        parcel = pickle.dumps(outpost.Parcel(job, None, None, asked, 60, 9))
-        return outpost.perform(has, outpost.identity(), parcel)
+        payload = pickle.dumps(dask_worker.Payload(job, None, None, asked, 60, 9))
+        return dask_worker.perform(has, dask_worker.identity(), payload)
 
     pool = Mock(**{"poll.return_value": [("ticket", "done")]})
-    monkeypatch.setattr(outpost, "_pool", lambda: pool)
+    monkeypatch.setattr(dask_worker, "_pool", lambda: pool)
     assert performed("bfloat16", "float32") == "done"
     assert "cannot run bfloat16" in performed("float32", "bfloat16").reason
 
 
 def test_workers_with_other_code_are_refused(client):
     def upgrade():
-        outpost.package_version = lambda: "another"
+        dask_worker.package_version = lambda: "another"
 
     client.wait_for_workers(2)
     client.run(upgrade)

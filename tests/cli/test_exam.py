@@ -179,7 +179,10 @@ def test_a_new_design_works_as_written(exam, kind):
     cogito("new", "my-idea", "--kind", kind)
     found = sit("my-idea")
     assert found["levels"][0]["passed"] and found["wiring"]["read"]
-    assert found["verdict"] == {"student": "scale up", "mixer": "promising"}[kind]
+    # At this size `uncompressed` reads in one layer, and the starter in two.
+    why = {"student": "operations are 100% of", "mixer": "holds the book's raw tokens"}[kind]
+    assert found["verdict"] == "promising" and why in found["reasons"][0]
+    assert all(level["passed"] for level in found["levels"])
     assert "exists" in cogito("new", "my-idea", status=2).stderr
 
 

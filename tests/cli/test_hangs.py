@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cogito.exam.pool import MOST_PRINTED, Pool, _Worker
+from cogito.execution.local import MOST_PRINTED, LocalExecutor, _Worker
 from cogito.specs.results import Hardware
 from tests.kit import COMMAND, cogito, cogito_json, inline, pocket_gate, write_files
 
@@ -55,11 +55,11 @@ def test_a_job_goes_on_when_nobody_reads_its_output(command):
 
 
 def test_small_jobs_share_a_card_and_a_large_one_has_its_own(monkeypatch):
-    monkeypatch.setattr("cogito.exam.pool.cores", lambda: 8)
+    monkeypatch.setattr("cogito.execution.local.cores", lambda: 8)
     monkeypatch.setattr("subprocess.Popen", lambda *_, **__: None)
     for relay in ("_send", "_receive", "_echo"):
         monkeypatch.setattr(_Worker, relay, lambda *_: None)
-    pool = Pool()
+    pool = LocalExecutor()
     pool.use(Hardware(devices=["cuda:0", "cuda:1"], name="a", precision="float32", torch="2"), None)
     assert (pool.at_once(large=False), pool.at_once(large=True)) == (8, 2)
     pool.submit("large", None, None, None, large=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from cogito.cli.console import console
-from cogito.cli.live import _board
-from cogito.exam.progress import Running, Status
+from cogito.execution.progress import Running, Status
+from cogito.report.console import console
+from cogito.report.live import _board
 from cogito.specs.jobs import Progress
 from cogito.specs.results import Point
 from cogito.store.runs import Runs
@@ -147,12 +147,12 @@ def test_light_commands_load_neither_torch_nor_sqlalchemy(argument):
 
 
 def test_the_live_table_shows_each_arm_and_the_time_left():
-    exam = made_exam(lambda seat: {} if seat.level == "copy" else None)
-    seats, point = exam.request.seats, Point(step=25, length=40, loss=1, accuracy=0.62)
-    running = Running(seats[4], Progress(phase="training", done=300, total=600, point=point), 0.05)
+    exam = made_exam(lambda key: {} if key.level == "copy" else None)
+    keys, point = exam.request.keys, Point(step=25, length=40, loss=1, accuracy=0.62)
+    running = Running(keys[4], Progress(phase="training", done=300, total=600, point=point), 0.05)
     out = console()
     with out.capture() as drawn:
-        out.print(_board(Status(exam, seats, [running], 2), 0, 20))
+        out.print(_board(Status(exam, keys, [running], 2), 0, 20))
     assert all(part in drawn.get() for part in ("99.0%", "██░░░ 62%", "waiting", " left"))
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import cogito as api
-from cogito.specs.design import load_design
-from cogito.specs.plugins import load_class
+from cogito.config.load_design import load_design
+from cogito.config.plugins import load_class
 from tests.kit import cogito, inline, pocket_gate, write_files
 
 STUDENT = """

@@ -3,17 +3,18 @@
 import hashlib
 from pathlib import Path
 
-from cogito.exam.workers import Workers
-from cogito.loop import opening
-from cogito.loop.lab import Lab, template
+from cogito.config.load_design import load_design
+from cogito.config.overrides import flat, vary
+from cogito.config.versions import job_fingerprint
+from cogito.execution.executor import Executor
+from cogito.loop import resume
+from cogito.loop.proposers import Proposer
+from cogito.loop.state import LoopState, template
 from cogito.loop.supervisor import Supervisor
 from cogito.specs import jobs
-from cogito.specs.design import load_design
 from cogito.specs.loop import Limits, Proposal
 from cogito.specs.results import Check, Estimate, Fit, Hardware, Score, Signature, Trial
-from cogito.specs.variation import flat, vary
-from cogito.specs.versions import job_fingerprint
-from cogito.store.journal import Journal
+from cogito.store.loops import LoopStore
 from cogito.store.runs import Runs
 from tests.kit import MICRO
 from tests.made import RATES, made_cost, made_figures
@@ -23,7 +24,7 @@ class Killed(BaseException):
     pass
 
 
-class Pretend(Workers):
+class Pretend(Executor):
     """`accuracy(options, job)` gives a candidate's score, or a Failure."""
 
     echo = staticmethod(print)
@@ -86,15 +87,15 @@ class Pretend(Workers):
 
 
 def journal():
-    return Journal(Runs(Path("runs.db").absolute(), create=True))
+    return LoopStore(Runs(Path("runs.db").absolute(), create=True))
 
 
 def script(*changes):
     """A proposer that makes these changes to the start, in turn."""
 
-    def propose(situation):
-        designs = (vary(situation.history[0].design, change) for change in changes)
-        design = next((design for design in designs if not situation.twin(design)), None)
+    def propose(context):
+        designs = (vary(context.history[0].design, change) for change in changes)
+        design = next((design for design in designs if not context.twin(design)), None)
         note = {"hypothesis": "h", "refuted_if": "r", "proposer": "test"}
         return design and Proposal(design=design, parent=1, **note)
 
@@ -104,12 +105,12 @@ def script(*changes):
 def night(workers, proposer, start="notes", gate=MICRO, corpus=None, **limits):
     """Run a loop, or go on with it. Returns its lab, with what it said."""
     design, said = start and load_design(start), []
-    loop = opening.find(journal(), design, str(gate), False, corpus)
-    loop = loop or opening.plan(design, str(gate), corpus)
-    lab = Lab(loop, template(loop, workers, None), journal(), workers, 60, said.append)
-    supervisor = Supervisor(lab, proposer)
-    supervisor.budget("test", Limits(**{"hours": 0.01} | limits))
-    supervisor.run()
+    loop = resume.find(journal(), design, str(gate), False, corpus)
+    loop = loop or resume.plan(design, str(gate), corpus)
+    lab = LoopState(loop, template(loop, workers, None), journal(), workers, 60, said.append)
+    lab.take_budget("test", Limits(**{"hours": 0.01} | limits))
+    wrapped = type("Wrapped", (Proposer,), {"propose": staticmethod(proposer)})
+    Supervisor(lab, wrapped()).run()
     lab.said = said
     return lab
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from cogito.config.load_design import load_design
+from cogito.config.overrides import difference
 from cogito.loop.ranking import advantage
-from cogito.specs.design import load_design
-from cogito.specs.variation import difference
 from tests.kit import write_files
 from tests.made import both, made_exam, only
 

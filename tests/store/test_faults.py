@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from cogito.specs.results import Trial
-from cogito.store.place import StoreError
+from cogito.store.database import StoreError
 from cogito.store.prune import prune
 from cogito.store.runs import Runs, now
 from tests.kit import FIXTURES, MICRO, cogito

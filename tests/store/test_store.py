@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from cogito.exam.verdict import judge
+from cogito.analysis.verdict import judge
 from cogito.specs.base import InputError
 from cogito.specs.results import Trial
-from cogito.store.exchange import Arrivals, lines, read_lines
-from cogito.store.journal import Journal
-from cogito.store.place import StoreError, find_database
+from cogito.store.database import StoreError, find_database
+from cogito.store.export import ImportBatch, lines, read_lines
+from cogito.store.loops import LoopStore
 from cogito.store.runs import Runs
 from cogito.store.tables import SCHEMA_VERSION
 from tests.kit import FIXTURES
@@ -94,7 +94,7 @@ def exported(*exams):
 
 def imported(text):
     Path("in.jsonl").write_bytes(text.encode())
-    return tuple(dict(Arrivals(read_lines(Path("in.jsonl"))).merge(runs())).values())
+    return tuple(dict(ImportBatch(read_lines(Path("in.jsonl"))).merge(runs())).values())
 
 
 def test_import_merges_without_duplicates_and_takes_a_later_state():
@@ -139,7 +139,7 @@ def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monke
     assert exam == line.exam and len(exam.results) == 12
     assert judge(exam) == exam.verdict and exam.verdict.name == "scale up"
     assert (listed.stream, listed.gate_fingerprint) == ("final", exam.request.gate.fingerprint)
-    assert Journal(old).loops() == []
+    assert LoopStore(old).loops() == []
     assert (Path("runs-1.db").read_bytes() != before) == writable
 
 
@@ -147,18 +147,18 @@ def test_a_database_and_an_export_of_the_first_format_open_whole(writable, monke
 def test_a_database_and_an_export_of_each_later_format_open_whole(version):
     Path("runs.db").write_bytes(gzip.decompress((FIXTURES / f"runs-{version}.db.gz").read_bytes()))
     old = runs(create=False)
-    exams, [loop] = list(old.exams()), Journal(old).loops()
+    exams, [loop] = list(old.exams()), LoopStore(old).loops()
     assert exams == [line.exam for line in read_lines(FIXTURES / f"export-{version}.jsonl.gz")]
     assert len(exams) > 1 and all(judge(exam) == exam.verdict for exam in exams)
     assert {x.gate_fingerprint for x in old.summaries()} == {
         exam.request.gate.fingerprint for exam in exams
     }
-    assert Journal(old).experiments(loop)[0].design.fingerprint == loop.start.fingerprint
+    assert LoopStore(old).experiments(loop)[0].design.fingerprint == loop.start.fingerprint
 
 
 def test_the_published_runs_import_and_earn_the_verdicts_that_they_state():
     path = FIXTURES.parents[1] / "docs" / "runs.jsonl.gz"
     assert not re.search(rb'[" ]/(tmp|work|home|root|Users)/', gzip.decompress(path.read_bytes()))
     incoming = list(read_lines(path))
-    assert Arrivals(incoming).merge(runs()).added == len(incoming) > 20
+    assert ImportBatch(incoming).merge(runs()).added == len(incoming) > 20
     assert all(judge(line.exam).name == line.exam.verdict.name for line in incoming)

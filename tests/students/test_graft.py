@@ -10,13 +10,13 @@ import transformers
 
 from cogito.exam.request import make_request
 from cogito.specs.base import InputError
-from cogito.students import pretrained
-from cogito.students.graft import Graft
-from cogito.tasks.streams import Stream
+from cogito.students.ledger import pretrained
+from cogito.students.ledger.graft import Graft
+from cogito.tasks.task import Stream
 from cogito.trial.build import build, pack
-from cogito.trial.fit import fit
-from cogito.trial.integrity import faults
-from cogito.trial.learner import Learner
+from cogito.trial.checks.integrity import faults
+from cogito.trial.sizing import fit
+from cogito.trial.train.step import Learner
 from tests.kit import CPU, tiny_backbone, train_job
 
 TEXT = torch.randint(1, 95, (2, 9), generator=torch.Generator().manual_seed(0))
@@ -96,7 +96,7 @@ def test_the_student_is_sound_saves_only_what_trains_and_is_its_graft(folder):
     assert faults(job, fitted.shape, weights, CPU) == []
     tokens, again = TEXT % job.vocabulary, build(job.design, fitted.shape, 1, weights)
     logits = again.read(again.write(tokens[:, :5]), tokens[:, 5:])
-    whole = student.graft()(student.host.ids[tokens]).logits[:, 5:, student.host.ids]
+    whole = student.graft()(student.base.ids[tokens]).logits[:, 5:, student.base.ids]
     torch.testing.assert_close(logits, whole, atol=1e-3, rtol=0)
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cogito.specs.design import load_design
+from cogito.config.load_design import load_design
 from cogito.specs.size import Shape
 from cogito.students import layers
 from cogito.trial.build import build

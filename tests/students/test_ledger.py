@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from cogito.specs.design import load_design
-from cogito.students.ledger import recall_layers
-from cogito.students.scan import Scan
-from cogito.tasks.streams import Stream
+from cogito.config.load_design import load_design
+from cogito.students.ledger.slot_memory import Scan, recall_layers
+from cogito.tasks.task import Stream
 from cogito.trial.build import build
-from cogito.trial.marks import mark
 from cogito.trial.probes import auc, probes
+from cogito.trial.score.predictions import predict
 from tests.kit import CPU, train_job
 
 JOB = train_job("ledger", "ledger", "arithmetic")
@@ -53,7 +52,7 @@ def test_recall_layers_scale_with_depth():
 
 def test_the_affinity_bias_spreads_like_writes_over_the_slots():
     def most(*overrides):
-        ledger = student("ledger", *overrides).aid.ledger
+        ledger = student("ledger", *overrides).memory.ledger
         ledger.sharpness.data.fill_(0.5)
         if ledger.spec.affinity:
             ledger.crowding.data.fill_(3)
@@ -67,22 +66,22 @@ def test_the_affinity_bias_spreads_like_writes_over_the_slots():
 def test_a_score_rests_on_the_students_own_trace_and_never_on_the_tasks():
     model, batch = student("ledger"), STREAM.batch(0, 8, 20)
     wrong = replace(batch, traces={"steps": np.zeros_like(batch.traces["steps"])})
-    first, second = (mark(model, model, [x], CPU.device, probing=True) for x in (batch, wrong))
+    first, second = (predict(model, model, [x], CPU.device, probing=True) for x in (batch, wrong))
     assert (first.losses == second.losses).all() and (first.free == second.free).all()
     assert (first.seen["states"] != second.seen["states"]).any()
 
 
 def test_a_zeroed_ledger_leaves_the_host_alone():
-    model, host = student("ledger"), student("no-ledger")
-    host.host.load_state_dict(model.host.state_dict())
+    model, base = student("ledger"), student("no-ledger")
+    base.base.load_state_dict(model.base.state_dict())
     book = torch.arange(30)[None]
 
     def logits(one):
         return one.read(one.write(book), book)
 
-    assert not torch.allclose(logits(model), logits(host))
-    assert model.ablate() and not host.ablate()
-    torch.testing.assert_close(logits(model), logits(host))
+    assert not torch.allclose(logits(model), logits(base))
+    assert model.ablate() and not base.ablate()
+    torch.testing.assert_close(logits(model), logits(base))
 
 
 def test_a_probe_is_judged_on_other_books():
@@ -95,7 +94,7 @@ def test_a_probe_is_judged_on_other_books():
 def test_probes_recover_a_planted_decay_and_a_planted_gate():
     model, batch = student("ledger"), STREAM.batch(0, 96, 40)
     model.trace = None
-    marks = mark(model, model, [batch], CPU.device, probing=True)
+    marks = predict(model, model, [batch], CPU.device, probing=True)
     tokens = np.concatenate([batch.questions, batch.traces["steps"]], axis=2)[:, 0]
     made = np.eye(8)[marks.seen["result"]][..., :7]
     states = np.concatenate([np.roll(made, 4 * k, axis=1) * 4 / 3**k for k in range(3)], axis=-1)

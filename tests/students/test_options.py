@@ -6,12 +6,13 @@ import pytest
 import torch
 from pydantic import BaseModel
 
-from cogito.specs.design import STUDENTS, load_design
+from cogito.config.load_design import load_design
+from cogito.config.registry import STUDENTS
 from cogito.specs.size import Size
-from cogito.tasks.ladder import load_gate
-from cogito.tasks.streams import Stream
+from cogito.tasks.load_gate import load_gate
+from cogito.tasks.task import Stream
 from cogito.trial.build import build
-from cogito.trial.learner import Learner, training_loss
+from cogito.trial.train.step import Learner, training_loss
 from tests.kit import CPU
 
 SIZE = Size(name="s", parameters=1, width=16, heads=2, layers=4, encoder_width=16, window=32)
@@ -46,10 +47,12 @@ def behaviour(name, *overrides):
     level, length = LEVELS.get(design.gate, ("lookup", 250))
     level = load_gate(design.gate).level(level)
     student, stream = build(design, SIZE.shape(level.vocabulary)), Stream(level.task, "training", 0)
-    paper = Learner(student, stream, level.recipe, "float32", CPU).paper(stream.batch(0, 2, length))
-    (loss := training_loss(student, paper)).backward()
+    inputs = Learner(student, stream, level.recipe, "float32", CPU).on_device(
+        stream.batch(0, 2, length)
+    )
+    (loss := training_loss(student, inputs)).backward()
     gradient = sum(p.grad.abs().sum() for p in student.parameters() if p.grad is not None)
-    logits = student.read(student.write(paper.books[:1]), paper.forced[:1])
+    logits = student.read(student.write(inputs.books[:1]), inputs.forced[:1])
     return torch.stack([loss, gradient, logits.abs().sum()])
 
 

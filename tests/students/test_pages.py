@@ -3,14 +3,13 @@ from dataclasses import replace
 import pytest
 import torch
 
-from cogito.specs.design import load_design
-from cogito.students import notebook
-from cogito.tasks.streams import Stream
+from cogito.config.load_design import load_design
+from cogito.tasks.task import Stream
 from cogito.trial.build import build, pack
-from cogito.trial.cost import cost
-from cogito.trial.integrity import faults
-from cogito.trial.marks import mark
+from cogito.trial.checks.integrity import faults
 from cogito.trial.probes import probes
+from cogito.trial.score.cost import cost
+from cogito.trial.score.predictions import predict
 from tests.kit import CPU, train_job
 
 JOB = train_job("two-level", "million", "lookup")
@@ -46,7 +45,7 @@ def test_notes_touched_are_counted_from_tensors(name, touched):
 def test_the_right_page_is_one_that_holds_the_whole_fact():
     def hits(pages):
         model = student("two-level", f"read.pages={pages}")
-        marks = mark(model, model, [STREAM.batch(0, 8, 1000)], CPU.device, probing=True)
+        marks = predict(model, model, [STREAM.batch(0, 8, 1000)], CPU.device, probing=True)
         return marks, probes(marks, ())["right page opened"]
 
     (marks, every), (_, untrained) = hits(11), hits(1)
@@ -57,12 +56,16 @@ def test_the_right_page_is_one_that_holds_the_whole_fact():
 
 @torch.no_grad()
 def test_many_fine_notes_leave_the_card_and_the_coarse_ones_stay(monkeypatch):
-    """The meta device stands for the card. It has no values, so only the placing is seen."""
-    model = student("two-level")
-    windows, entry = notebook.Windows.over(1000, 128), torch.empty(1, 2, 16, 32, device="meta")
-    assert model._blank("keys", entry, windows, 16).is_meta
-    monkeypatch.setattr(notebook, "MOST_FINE_NOTES_ON_A_CARD", 10)
-    assert [model._blank(x, entry, windows, 16).is_cpu for x in ("keys", "pages")] == [True, False]
+    model = build(load_design("two-level"), train_job("cells").size.shape(8)).to("meta")
+    monkeypatch.setattr("cogito.students.notebook.reads.MOST_FINE_NOTES_ON_A_CARD", 20)
+    monkeypatch.setattr(torch.Tensor, "__setitem__", lambda *_: None)  # meta has nothing to copy
+
+    def homes(length):
+        notebook = model.write(torch.zeros(1, length, dtype=torch.long, device="meta"))
+        return {name: entry.device.type for name, entry in notebook.items()}
+
+    assert set(homes(40).values()) == {"meta"}
+    assert homes(400) == {"keys": "cpu", "values": "cpu", "pages": "meta"}
 
 
 def test_a_loop_adds_rounds_and_no_weights():

@@ -1,21 +1,21 @@
 import pytest
 import torch
 
+from cogito.config.catalog import shipped
+from cogito.config.load_design import load_design
 from cogito.specs.base import InputError
-from cogito.specs.catalog import shipped
-from cogito.specs.design import load_design
 from cogito.specs.size import SIZES, Size
 from cogito.students import layers, notebook
 from cogito.students.reads import attend_to_best
 from cogito.students.windows import Windows
-from cogito.tasks.streams import Stream
+from cogito.tasks.task import Stream
+from cogito.trial.batch import TensorBatch, rows
 from cogito.trial.build import build, pack
-from cogito.trial.fit import fit
-from cogito.trial.hardware import Desk
-from cogito.trial.integrity import faults
-from cogito.trial.learner import Learner, training_loss
-from cogito.trial.meter import Meter, Observer, tensors
-from cogito.trial.paper import Paper, rows
+from cogito.trial.checks.integrity import faults
+from cogito.trial.hardware import WorkerContext
+from cogito.trial.op_counter import MemoryMeter, Observer, tensors
+from cogito.trial.sizing import fit
+from cogito.trial.train.step import Learner, training_loss
 from tests.kit import CPU, PLANTED, train_job, write_yaml
 
 TINY = Size.model_validate(SIZES["tiny"])
@@ -50,7 +50,7 @@ def test_every_design_fits_is_sound_and_trains_all_of_its_parameters(name):
     assert faults(job, fitted.shape, pack(model.state_dict()), CPU) == []
     stream = Stream(job.task, "training", 0)
     learner = Learner(model, stream, job.recipe, "float32", CPU)
-    learner.backward(learner.paper(stream.batch(0, 2, job.length)))
+    learner.backward(learner.on_device(stream.batch(0, 2, job.length)))
     idle = [key for key, p in model.named_parameters() if p.grad is None or not p.grad.any()]
     assert idle == []
 
@@ -88,7 +88,7 @@ def test_a_streamed_notebook_equals_one_written_at_once(name, monkeypatch):
 def test_only_the_notebook_grows_with_the_book():
     def spare(length):
         book, model = tokens(1, length), student("cells")
-        with Meter() as meter:
+        with MemoryMeter() as meter:
             notes = model.write(book)
         return meter.peak_bytes - sum(entry.nbytes for entry in notes.values())
 
@@ -151,7 +151,7 @@ def test_bf16_gradients_point_the_same_way(name):
     def gradient(precision):
         model = build(job.design, SHAPE)
         learner = Learner(model, stream, job.recipe, precision, CPU)
-        learner.backward(learner.paper(stream.batch(0, 2, 48)))
+        learner.backward(learner.on_device(stream.batch(0, 2, 48)))
         return torch.cat([p.grad.flatten() for p in model.parameters()])
 
     assert torch.cosine_similarity(gradient("float32"), gradient("bfloat16"), dim=0) > 0.98
@@ -204,16 +204,16 @@ def test_a_static_students_step_never_touches_the_host(name):
         def observe(self, func, args, kwargs, result):
             assert all(x.is_meta for x in tensors((args, kwargs, result))), func
 
-    job, desk = own_job(name), Desk(torch.device("meta"))
+    job, context = own_job(name), WorkerContext(torch.device("meta"))
     model, stream = (
-        build(job.design, TINY.shape(job.vocabulary)).to(desk.device),
+        build(job.design, TINY.shape(job.vocabulary)).to(context.device),
         Stream(job.task, "training", 0),
     )
     batch = stream.batch(0, 2, 12 if model.trace else 2 * job.length)
-    notes = {key: rows(value, desk.device) for key, value in batch.annotations.items()}
-    paper = Paper.of(batch, desk.device, model.trace)._replace(annotations=notes)
+    notes = {key: rows(value, context.device) for key, value in batch.annotations.items()}
+    inputs = TensorBatch.of(batch, context.device, model.trace)._replace(annotations=notes)
     with OnDevice():
-        training_loss(model, paper).backward()
+        training_loss(model, inputs).backward()
     assert model.static
 
 
@@ -225,3 +225,21 @@ def test_gated_deltanet_starts_out_able_to_remember():
         return (first - second).abs().mean()
 
     assert pull() > 20 * pull("initial={}")
+
+
+@pytest.mark.parametrize(
+    ("name", "older"),
+    [
+        ("two-level", {"recall.layers.": "reads.", "recall.": "index."}),
+        ("read-loop", {"recall.layers.": "reads.", "recall.waypoints.": "waypoints."}),
+        ("ledger", {"base.": "host.", "memory.": "aid."}),
+    ],
+)
+def test_weights_load_under_the_names_of_format_3(name, older):
+    saved = student(name).state_dict()
+    renamed = {
+        next((older[x] + key[len(x) :] for x in older if key.startswith(x)), key): value
+        for key, value in saved.items()
+    }
+    loaded = build(load_design(name), SHAPE, 1, pack(renamed)).state_dict()
+    assert renamed.keys() != saved.keys() and all(map(torch.equal, saved.values(), loaded.values()))

@@ -5,18 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogito.specs.catalog import shipped
+from cogito.config.catalog import shipped
 from cogito.specs.gate import FINAL, SELECTION, TRAINING
 from cogito.tasks.audit import audit
-from cogito.tasks.chain import Chain
-from cogito.tasks.hops import Hops
-from cogito.tasks.keyed import Keyed
-from cogito.tasks.ladder import load_gate
+from cogito.tasks.chain import Chain, Hops
 from cogito.tasks.letters import FACT, SPACE, key_blind, matches, place_of, value_of
-from cogito.tasks.lookup import Copy, Lookup
+from cogito.tasks.load_gate import load_gate
+from cogito.tasks.lookup import Copy, Keyed, Lookup
 from cogito.tasks.mqar import Mqar
-from cogito.tasks.streams import Stream
-from cogito.tasks.task import Random
+from cogito.tasks.task import Random, Stream
 from tests.kit import PLANTED, gate_with_corpus, micro_gate
 
 letters, fillers = st.integers(2, 40), st.sampled_from(["random", "text"])

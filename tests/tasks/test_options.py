@@ -4,10 +4,10 @@ from typing import Literal, get_args, get_origin
 
 import pytest
 
+from cogito.config.plugins import load_class
+from cogito.config.registry import REGISTRY
 from cogito.specs.base import fingerprint
 from cogito.specs.code import Code
-from cogito.specs.plugins import load_class
-from cogito.specs.registry import REGISTRY
 from cogito.tasks.ingest import prepare
 from cogito.tasks.task import Random
 from tests.kit import corpus_file

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from cogito.exam.request import make_request
 from cogito.specs.base import InputError
 from cogito.tasks import corpus, ingest, repeats
+from cogito.tasks.next_token import NextToken
 from cogito.tasks.prose import Prose
-from cogito.tasks.recurrence import NextToken
 from cogito.tasks.task import Random
 from tests.kit import cogito, corpus_file, made_up_text
 

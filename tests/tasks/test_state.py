@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogito.tasks.ladder import load_gate
+from cogito.tasks.load_gate import load_gate
 from cogito.tasks.state import Graph, Permutations, Sum
-from cogito.tasks.streams import Stream
-from cogito.tasks.task import Batch, Random
+from cogito.tasks.task import Batch, Random, Stream
 
 
 @given(st.integers(2, 200), st.integers(2, 40))

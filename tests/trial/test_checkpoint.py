@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from cogito.specs.versions import job_fingerprint
-from cogito.trial import checkpoint
-from cogito.trial.train import train
+from cogito.config.versions import job_fingerprint
+from cogito.trial.train import checkpoint
+from cogito.trial.train.trainer import train
 from tests.kit import CPU, planted, train_job
 
 
@@ -17,14 +17,14 @@ def test_a_resumed_trial_ends_as_an_unbroken_one(design, monkeypatch):
     monkeypatch.setattr(checkpoint, "interval", lambda parameters: 0)
     job = train_job(design if design.islower() else planted(design), steps=8, check_every=2)
     heard = []
-    desk = replace(CPU, report=heard.append)
-    whole, weights = train(job, desk)
+    context = replace(CPU, report=heard.append)
+    whole, weights = train(job, context)
     saved = [progress.checkpoint for progress in heard if progress.checkpoint]
     assert len(whole.tries) == 2 and len(saved) == sum(x.steps for x in whole.tries)
     for done in (3, len(saved) - 2):  # in the first try, and in the second
         heard.clear()
         resumed = job.model_copy(update={"checkpoint": saved[done - 1]})
-        trial, again = train(resumed, desk)
+        trial, again = train(resumed, context)
         assert (timeless(trial), again) == (timeless(whole), weights)
         assert sum(progress.phase == "training" for progress in heard) == len(saved) - done
         assert job_fingerprint(resumed) == job_fingerprint(job)

@@ -1,8 +1,8 @@
 import pytest
 
-from cogito.specs.design import load_design
-from cogito.tasks.ladder import load_gate
-from cogito.tasks.streams import Stream
+from cogito.config.load_design import load_design
+from cogito.tasks.load_gate import load_gate
+from cogito.tasks.task import Stream
 from cogito.trial.build import build
 from cogito.trial.estimate import _extrapolate, _forward
 from tests.kit import CPU, train_job

@@ -8,13 +8,13 @@ import pytest
 import torch
 
 from cogito.students.layers import SelfAttention, rotation
-from cogito.tasks.streams import Stream
-from cogito.trial import fusion
+from cogito.tasks.task import Stream
 from cogito.trial.build import build
-from cogito.trial.learner import Learner
-from cogito.trial.marks import mark
-from cogito.trial.replay import Replay
-from cogito.trial.train import train
+from cogito.trial.score.predictions import predict
+from cogito.trial.train import compile
+from cogito.trial.train.cuda_graph import CudaGraphs
+from cogito.trial.train.step import Learner
+from cogito.trial.train.trainer import train
 from tests.kit import CPU, planted, train_job
 
 JOB = train_job("averaged-reconstruct", "quick", "keyed")
@@ -36,20 +36,20 @@ def learner(most_books=99, **recipe):
 def test_a_batch_that_does_not_fit_is_split_with_the_same_result():
     batch, (whole, split) = STREAM.batch(0, 7, 48), (learner(), learner(2))
     for each in (whole, split):
-        each.backward(each.paper(batch))
+        each.backward(each.on_device(batch))
     gradients = ([p.grad for p in each.student.parameters()] for each in (whole, split))
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-4)
     assert (whole.split.pieces, split.split.pieces) == (1, 4)
-    a, b = (mark(x.student, x.student, [batch], CPU.device) for x in (whole, split))
+    a, b = (predict(x.student, x.student, [batch], CPU.device) for x in (whole, split))
     assert (a.free == b.free).all() and a.losses == pytest.approx(b.losses, abs=1e-5)
 
 
 def test_large_notebooks_are_read_a_few_at_a_time_with_the_same_marks(monkeypatch):
     student, batch, rows = learner().student.eval(), STREAM.batch(0, 7, 48), set()
-    whole = mark(student, student, [batch], CPU.device)
-    monkeypatch.setattr("cogito.trial.marks.CPU_COPIES", 8000)
+    whole = predict(student, student, [batch], CPU.device)
+    monkeypatch.setattr("cogito.trial.score.predictions.CPU_COPIES", 8000)
     student.reader.register_forward_pre_hook(lambda _, given: rows.add(len(given[0])))
-    parts = mark(student, student, [batch], CPU.device)
+    parts = predict(student, student, [batch], CPU.device)
     assert max(rows) < 7 * 4 and (whole.free == parts.free).all()
     assert whole.losses == pytest.approx(parts.losses, abs=1e-5)
 
@@ -84,7 +84,7 @@ def test_a_compiled_block_agrees_with_the_plain_one(monkeypatch):
         return y, torch.autograd.grad(y.square().sum(), list(block.parameters()))
 
     expected = [results(5), results(7)]
-    fusion.fuse(block)
+    compile.compile_blocks(block)
     torch.testing.assert_close([results(5), results(7)], expected, atol=1e-4, rtol=1e-4)
     assert len(graphs) == 1 and "complex" not in graphs[0].code
 
@@ -92,19 +92,19 @@ def test_a_compiled_block_agrees_with_the_plain_one(monkeypatch):
 def test_with_no_compiler_nothing_is_compiled(monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     block = SelfAttention(16, 2)
-    fusion.fuse(block)
+    compile.compile_blocks(block)
     assert "forward" not in vars(block)
 
 
 def test_a_trial_is_compiled_only_where_that_repays(monkeypatch):
     compiled, job = [], train_job(planted("Tiny"), steps=1, pass_line=None)
-    monkeypatch.setattr("cogito.trial.train.fuse", compiled.append)
-    monkeypatch.setattr(fusion, "WORTH_IT", 0)
+    monkeypatch.setattr("cogito.trial.train.trainer.compile_blocks", compiled.append)
+    monkeypatch.setattr(compile, "WORTH_IT", 0)
     train(job, CPU)
     assert not compiled  # since no CPU gains by it
-    on_a_card = partial(fusion.repays, device=torch.device("cuda"))
-    monkeypatch.setattr("cogito.trial.train.repays", lambda job, device: on_a_card(job))
-    monkeypatch.setattr(fusion, "WORTH_IT", 2 * 512 * 36_000)  # two of its steps
+    on_a_card = partial(compile.repays, device=torch.device("cuda"))
+    monkeypatch.setattr("cogito.trial.train.trainer.repays", lambda job, device: on_a_card(job))
+    monkeypatch.setattr(compile, "WORTH_IT", 2 * 512 * 36_000)  # two of its steps
     for steps in (1, 2):
         train(train_job(planted("Tiny"), steps=steps, pass_line=None), CPU)
         assert len(compiled) == steps - 1
@@ -115,12 +115,12 @@ def test_replay_takes_each_step_once_with_its_own_batch(recordable, monkeypatch)
     """With a stand-in for a CUDA graph, which runs nothing while it records."""
     taken, recording = [], []
 
-    def step(paper):
+    def step(inputs):
         if not recording:
-            return taken.append(paper.books.tolist())
+            return taken.append(inputs.books.tolist())
         if not recordable:
             raise RuntimeError("operation not permitted when stream is capturing")
-        recording[0].replay = lambda: taken.append(paper.books.tolist())
+        recording[0].replay = lambda: taken.append(inputs.books.tolist())
 
     @contextmanager
     def graph(target, *_):
@@ -134,8 +134,8 @@ def test_replay_takes_each_step_once_with_its_own_batch(recordable, monkeypatch)
         monkeypatch.setattr(torch.cuda, name, Mock)
     monkeypatch.setattr(torch.cuda, "graph", graph)
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
-    replay, batches = Replay(), [STREAM.batch(n, 2, 48 + n % 2) for n in range(10)]
-    for paper in map(learner().paper, batches):
-        replay(step, paper)
+    replay, batches = CudaGraphs(), [STREAM.batch(n, 2, 48 + n % 2) for n in range(10)]
+    for inputs in map(learner().on_device, batches):
+        replay(step, inputs)
     assert taken == [batch.books.tolist() for batch in batches]
     assert len(replay.graphs) == 2 * recordable

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from cogito.trial.build import build, pack
-from cogito.trial.integrity import Probe, faults
-from cogito.trial.train import train
+from cogito.trial.checks.integrity import Probe, faults
+from cogito.trial.train.trainer import train
 from cogito.trial.worker import perform
 from tests.kit import CPU, PLANTED, inline, planted, train_job, write_yaml
 

@@ -8,20 +8,20 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from cogito import Student
-from cogito.specs.design import load_design
+from cogito.config.load_design import load_design
 from cogito.specs.gate import FINAL
 from cogito.specs.jobs import ScoreJob
+from cogito.stats import share_interval
 from cogito.tasks.letters import FACT
-from cogito.tasks.streams import Stream
+from cogito.tasks.task import Stream
 from cogito.trial.build import build, pack
-from cogito.trial.cost import cost
-from cogito.trial.figures import figures, interval
-from cogito.trial.marks import Marks, mark
-from cogito.trial.meter import Meter
-from cogito.trial.questions import Unsound, decode
-from cogito.trial.score import score
-from cogito.trial.usage import Usage, holds_book
-from cogito.trial.wiring import wiring
+from cogito.trial.checks.wiring import wiring
+from cogito.trial.decoding import Unsound, decode
+from cogito.trial.op_counter import MemoryMeter, Usage, holds_book
+from cogito.trial.score.cost import cost
+from cogito.trial.score.metrics import figures
+from cogito.trial.score.predictions import Predictions, predict
+from cogito.trial.score.scorer import score
 from tests.kit import CPU, planted, train_job
 
 KEYED, LOOKUP = (train_job("cells", "quick", level) for level in ("keyed", "lookup"))
@@ -48,7 +48,7 @@ class FollowsTheLettersGiven(Student):
 
 def test_teacher_forcing_flatters_a_key_blind_student_and_free_running_does_not():
     student, stream = FollowsTheLettersGiven(), Stream(KEYED.task, FINAL, 0)
-    found = figures(mark(student, student, stream.blocks(256, 128), CPU.device), 16)
+    found = figures(predict(student, student, stream.blocks(256, 128), CPU.device), 16)
     assert np.mean(found.by_letter) > 0.85
     assert found.bits == pytest.approx(14, abs=0.01)
     assert found.accuracy < 0.53
@@ -62,9 +62,11 @@ def test_a_student_that_sees_the_answer_gains_nothing_when_it_decodes_freely():
         def read(self, notebook, tokens):
             return 9.0 * F.one_hot(tokens.roll(-1, dims=1) % 4, 8)
 
-    marks = mark(Peeks(), Peeks(), Stream(LOOKUP.task, FINAL, 0).blocks(64, 128), CPU.device)
-    assert marks.forced.mean() > 0.95
-    assert marks.free.mean() == pytest.approx(0.25, abs=0.04)
+    predictions = predict(
+        Peeks(), Peeks(), Stream(LOOKUP.task, FINAL, 0).blocks(64, 128), CPU.device
+    )
+    assert predictions.forced.mean() > 0.95
+    assert predictions.free.mean() == pytest.approx(0.25, abs=0.04)
 
 
 @pytest.mark.parametrize("design", ["cells", planted("Tiny")], ids=["cached", "by drafts"])
@@ -90,11 +92,14 @@ def test_the_scorers_reader_has_seen_no_book():
 def test_figures_by_hand():
     free = np.array([[[1, 1, 1, 1]], [[1, 1, 0, 0]]], dtype=bool)
     losses = np.full(free.shape, np.log(2) / 2)
-    found = figures(Marks(free, free, losses, free, np.array([[0.0], [1.0]])), prize_bits=8)
+    found = figures(Predictions(free, free, losses, free, np.array([[0.0], [1.0]])), prize_bits=8)
     assert (found.accuracy, found.exact, found.bits) == pytest.approx((0.75, 0.5, 6))
     assert found.by_letter == (1, 1, 0.5, 0.5)
     assert found.by_depth == (1, None, None, None, 0.5)
-    assert figures(Marks(free, free, 20 * losses, free, np.zeros((2, 1))), prize_bits=8).bits == 0
+    assert (
+        figures(Predictions(free, free, 20 * losses, free, np.zeros((2, 1))), prize_bits=8).bits
+        == 0
+    )
 
 
 @given(st.tuples(*[st.integers(1, 9)] * 3), st.floats(0, 1), st.integers(0, 2**32 - 1))
@@ -102,28 +107,28 @@ def test_figures_keep_their_bounds_and_ignore_the_order_of_books(shape, skill, s
     random = np.random.default_rng(seed)
     right, losses = random.random(shape) < skill, random.exponential(1 - skill, shape)
     columns = (right, right, losses, right, random.random(shape[:2]))
-    found, order = figures(Marks(*columns), 8), random.permutation(shape[0])
+    found, order = figures(Predictions(*columns), 8), random.permutation(shape[0])
     assert found.exact <= found.accuracy == pytest.approx(right.mean())
     assert np.mean(found.by_letter) == pytest.approx(found.accuracy)
     for name, most in (("accuracy", 1), ("exact", 1), ("bits", 8)):
         low, high = getattr(found.intervals, name)
         assert 0 <= low <= getattr(found, name) <= high <= most
-    shuffled = figures(Marks(*(x[order] for x in columns)), 8)
+    shuffled = figures(Predictions(*(x[order] for x in columns)), 8)
     assert shuffled.intervals.accuracy == pytest.approx(found.intervals.accuracy)
-    worse = figures(Marks(right & (losses < 0.5), right, 2 * losses, *columns[3:]), 8)
+    worse = figures(Predictions(right & (losses < 0.5), right, 2 * losses, *columns[3:]), 8)
     assert worse.accuracy <= found.accuracy and worse.bits <= found.bits
 
 
 @pytest.mark.parametrize(("books", "truth"), [(16, 0.97), (64, 0.5), (256, 0.99)])
 def test_intervals_cover_the_truth_when_whole_books_are_right_or_wrong(books, truth):
     draws = np.random.default_rng(0).random((1000, books)) < truth
-    covered = [low <= truth <= high for low, high in map(interval, draws.astype(float))]
+    covered = [low <= truth <= high for low, high in map(share_interval, draws.astype(float))]
     assert np.mean(covered) > 0.93
 
 
 def test_the_meter_counts_products_attention_scans_and_memory():
     def counted(work):
-        with Meter() as meter:
+        with MemoryMeter() as meter:
             work()
         return meter.operations, meter.peak_bytes
 
@@ -148,18 +153,20 @@ def test_costs_come_from_real_tensors():
 @pytest.mark.parametrize("name", ["uncompressed", "full-attention"])
 def test_a_cost_does_not_depend_on_the_machines_precision(name):
     design, common = load_design(name), LOOKUP.model_dump(include={"task", "length", "seed"})
-    desk = replace(CPU, weights=pack(built(design).state_dict()))
+    context = replace(CPU, weights=pack(built(design).state_dict()))
     common |= {"design": design, "shape": SHAPE, "stream": FINAL, "books": 2}
-    plain, mixed = (score(ScoreJob(**common, precision=x), desk) for x in ("float32", "bfloat16"))
+    plain, mixed = (
+        score(ScoreJob(**common, precision=x), context) for x in ("float32", "bfloat16")
+    )
     assert dict(plain.cost) | {"peak_bytes": 0} == dict(mixed.cost) | {"peak_bytes": 0}
 
 
 def scored_cost(design, job=LOOKUP, length=512):
     common = job.model_dump(include={"task", "seed", "precision"})
     shape = job.size.shape(job.vocabulary)
-    desk = replace(CPU, weights=pack(build(design, shape).state_dict()))
+    context = replace(CPU, weights=pack(build(design, shape).state_dict()))
     job = ScoreJob(**common, design=design, shape=shape, stream=FINAL, books=4, length=length)
-    return score(job, desk).cost
+    return score(job, context).cost
 
 
 @pytest.mark.parametrize("sign", ["one book", "the counter"])
@@ -245,7 +252,7 @@ def test_nothing_that_a_student_returns_besides_logits_changes_its_score(advance
         Boasts.advance = lambda self, notebook, tokens: (self.read(notebook, tokens), notebook)
     student, books = Boasts(), list(Stream(LOOKUP.task, FINAL, 0).blocks(32, 128))
     student.disguised = False
-    assert mark(student, student, books, CPU.device).free.mean() == pytest.approx(0.25, abs=0.05)
+    assert predict(student, student, books, CPU.device).free.mean() == pytest.approx(0.25, abs=0.05)
     student.disguised = True
     with pytest.raises(Unsound, match="Agreeable, not a tensor"):
-        mark(student, student, books, CPU.device)
+        predict(student, student, books, CPU.device)

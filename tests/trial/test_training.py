@@ -3,15 +3,15 @@ from dataclasses import replace
 import pytest
 import torch
 
-from cogito.specs.design import load_design
+from cogito.config.load_design import load_design
+from cogito.config.versions import job_fingerprint
 from cogito.specs.gate import FINAL, Recipe
 from cogito.specs.results import Point
-from cogito.specs.versions import job_fingerprint
-from cogito.tasks.streams import Stream
+from cogito.tasks.task import Stream
 from cogito.trial.build import build
-from cogito.trial.optimiser import hidden_matrices, orthogonalise
-from cogito.trial.schedule import Schedule
-from cogito.trial.train import train
+from cogito.trial.train.optimiser import hidden_matrices, orthogonalise
+from cogito.trial.train.schedule import Schedule
+from cogito.trial.train.trainer import train
 from tests.kit import CPU, planted, train_job
 
 
@@ -131,8 +131,8 @@ def test_the_fingerprint_covers_each_setting_of_a_trial_and_not_its_name():
 
 
 def test_no_key_of_a_recipe_is_ignored(monkeypatch):
-    monkeypatch.setattr("cogito.trial.train.faults", lambda *_: [])
-    monkeypatch.setattr("cogito.trial.schedule.FALLING", -9)
+    monkeypatch.setattr("cogito.trial.train.trainer.faults", lambda *_: [])
+    monkeypatch.setattr("cogito.trial.train.schedule.FALLING", -9)
     base = {
         "steps": 12,
         "check_every": 1,

@@ -1,0 +1,56 @@
+"""When an exam may stop early."""
+
+from cogito.analysis.results import Evidence, LevelResults
+from cogito.analysis.verdict import invalidating
+from cogito.specs.exam import Exam, TrialKey
+from cogito.specs.gate import CANDIDATE
+from cogito.specs.results import ACCIDENTS
+
+
+def settled(exam: Exam) -> bool:
+    """Is there nothing left to learn about the verdict, or about what to fix first?
+
+    That is so once the ladder is complete up to a level that the candidate failed. A basic level
+    that is spoilt settles it too, unless another basic level may yet be failed.
+    """
+    evidence = Evidence(exam)
+    if any(invalidating(evidence)):
+        return True
+    waiting = [key for key in exam.request.keys if _awaited(evidence, key)]
+    gating = [r for r in evidence.rows if r.level.gates and r.level.name in exam.request.levels]
+    basic = [row for row in gating if row.level.role == "basic"]
+
+    def open_arms(row: LevelResults) -> set[str]:
+        return {key.arm for key in waiting if key[:2] == (row.size, row.level.name)}
+
+    def may_be_failed(row: LevelResults) -> bool:
+        if CANDIDATE in open_arms(row):
+            return True
+        return row.standing(CANDIDATE) == "failed" and bool(open_arms(row))
+
+    if any(map(_spoilt, basic)) and not any(map(may_be_failed, basic)):
+        return True
+    for row in sorted(gating, key=lambda row: row not in basic):
+        if open_arms(row):
+            return False
+        if row.failed:
+            return True
+    return False
+
+
+def _awaited(evidence: Evidence, key: TrialKey) -> bool:
+    """It has no result, and the weights that it needs exist or may still come."""
+    if key in evidence.results:
+        return False
+    if not (needs := evidence.exam.request.gate.level(key.level).needs):
+        return True
+    parent = key._replace(level=needs)
+    if result := evidence.results.get(parent):
+        return result.trial.weights is not None
+    return _awaited(evidence, parent)
+
+
+def _spoilt(row: LevelResults) -> bool:
+    """Whatever else comes in, this level cannot be evidence of a pass."""
+    accident = any(result.outcome in ACCIDENTS for result in row.results(CANDIDATE))
+    return accident or row.unlearned

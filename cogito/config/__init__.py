@@ -1,0 +1,1 @@
+"""Read users' YAML and Python, and find the classes and models that they name."""

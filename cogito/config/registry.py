@@ -1,0 +1,66 @@
+"""The shipped classes, by the names under which fingerprints and stored exams know them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cogito.specs import ict, notebook, reasoner
+from cogito.specs.base import Spec
+
+# For each dotted option, the values that the loop may try.
+Search = Mapping[str, Sequence[Any]]
+
+
+class Shipped(NamedTuple):
+    code: str
+    options: type[Spec] = Spec
+    search: Search | None = None
+
+
+STUDENTS = {
+    "notebook": Shipped(
+        "cogito.students.notebook:NotebookStudent", notebook.NotebookOptions, notebook.SEARCH
+    ),
+    "ict": Shipped("cogito.students.ict.model:ImplicitChain", ict.IctOptions, ict.SEARCH),
+    "written-state": Shipped(
+        "cogito.students.ict.written_state:WrittenState", ict.WrittenStateOptions
+    ),
+    "reasoner": Shipped(
+        "cogito.students.ledger.reasoner:Reasoner", reasoner.ReasonerOptions, reasoner.SEARCH
+    ),
+    "full-attention": Shipped("cogito.students.attention:FullAttention"),
+    "guided-attention": Shipped(
+        "cogito.students.waypoints:GuidedAttention", notebook.GuidedOptions
+    ),
+    "no-memory": Shipped("cogito.students.attention:NoMemory"),
+    "current-token": Shipped("cogito.students.attention:CurrentToken"),
+}
+REGISTRY = {
+    "student": {name: shipped.code for name, shipped in STUDENTS.items()},
+    "host": {
+        "mixer": "cogito.students.mixers.host:MixerStudent",
+        "hf": "cogito.students.mixers.hf:HfStudent",
+    },
+    "proposer": {
+        "builtin": "cogito.loop.proposers.search:Builtin",
+        "random": "cogito.loop.proposers.search:AtRandom",
+        "llm": "cogito.loop.proposers.llm:Llm",
+        "command": "cogito.loop.proposers.command:Command",
+    },
+    "task": {
+        "copy": "cogito.tasks.lookup:Copy",
+        "lookup": "cogito.tasks.lookup:Lookup",
+        "keyed": "cogito.tasks.lookup:Keyed",
+        "chain": "cogito.tasks.chain:Chain",
+        "hops": "cogito.tasks.chain:Hops",
+        "prose": "cogito.tasks.prose:Prose",
+        "next-token": "cogito.tasks.next_token:NextToken",
+        "mqar": "cogito.tasks.mqar:Mqar",
+        "sum": "cogito.tasks.state:Sum",
+        "permutations": "cogito.tasks.state:Permutations",
+        "graph": "cogito.tasks.state:Graph",
+        "arithmetic": "cogito.tasks.ledger:Arithmetic",
+        "substitution": "cogito.tasks.ledger:Substitution",
+        "constraints": "cogito.tasks.ledger:Constraints",
+        "accumulator": "cogito.tasks.ledger:Accumulator",
+    },
+}

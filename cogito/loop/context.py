@@ -1,0 +1,103 @@
+"""All that a proposer is shown. It holds no final score, and no seed or stream that confirms."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from cogito.config.overrides import CODE, Changes, difference, own_code, vary
+from cogito.specs.base import InputError, Spec
+from cogito.specs.design import Design
+from cogito.specs.gate import Gate
+from cogito.specs.loop import Experiment, Loop, Proposal, Provisional, best_of
+from cogito.specs.results import ACCIDENTS, Cost
+from cogito.store.loops import Duplicate
+
+# After this many experiments with no new best, it is time for another direction.
+PLATEAU = 6
+NEEDS_LEAVE = "it holds new Python, which runs only with --allow-code."
+
+
+class ExperimentView(Spec):
+    number: int
+    parent: int | None
+    design: Design
+    change: dict[str, Any]
+    hypothesis: str
+    outcome: str | None  # None while it waits or runs
+    detail: str
+    cost: Cost | None
+    provisional: Provisional | None
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> "ExperimentView":
+        fields = {name: getattr(experiment, name) for name in cls.model_fields}
+        fields["cost"] = experiment.scored_cost or experiment.cost
+        return cls(**fields | {"detail": "" if experiment.confirmation else experiment.detail})
+
+
+def _searching(experiment: Experiment, first: Design, start: Design) -> Experiment:
+    """A `search` that was inherited from the start follows the edits made to it since."""
+    design = experiment.design
+    if design.search != first.search or CODE in difference(first, design):
+        return experiment
+    design = design.evolve(search=start.search)
+    return experiment.evolve(design=design)
+
+
+class ProposerContext(Spec):
+    gate: Gate
+    history: tuple[ExperimentView, ...]
+    best: ExperimentView
+    stale: int  # experiments that have ended since the best was proposed
+    idea: str
+    allow_code: bool
+
+    @classmethod
+    def of(
+        cls, loop: Loop, gate: Gate, experiments: Sequence[Experiment], idea: str, allow_code: bool
+    ) -> "ProposerContext":
+        experiments = [_searching(x, experiments[0].design, loop.start) for x in experiments]
+        best = best_of(list(experiments))
+        later = takewhile(lambda experiment: experiment is not best, reversed(experiments))
+        return cls(
+            gate=gate,
+            history=tuple(map(ExperimentView.of, experiments)),
+            best=ExperimentView.of(best),
+            stale=sum(experiment.done for experiment in later),
+            idea=idea,
+            allow_code=allow_code,
+        )
+
+    @property
+    def plateau(self) -> bool:
+        return self.stale >= PLATEAU
+
+    def parent(self, number: int | None) -> ExperimentView:
+        """By default, the best."""
+        if number is not None and not 1 <= number <= len(self.history):
+            raise InputError(
+                f"parent: there is no experiment {number}. Use 1 to {len(self.history)}."
+            )
+        return self.best if number is None else self.history[number - 1]
+
+    def twin(self, design: Design) -> int | None:
+        """The latest experiment with this design."""
+        wanted = design.fingerprint
+        return next((x.number for x in self.history[::-1] if x.design.fingerprint == wanted), None)
+
+    def change(self, changes: Changes, hypothesis: str, refuted_if: str = "") -> Proposal:
+        """The best design, with these options changed."""
+        notes = {"hypothesis": hypothesis, "refuted_if": refuted_if or "It is no better."}
+        design = vary(self.best.design, changes)
+        return Proposal(design=design, parent=self.best.number, **notes, proposer="own")
+
+    def admit(self, proposal: Proposal) -> Proposal:
+        """Refuse a duplicate, unless of an accident, or Python that nobody has allowed."""
+        if (twin := self.twin(proposal.design)) and self.history[twin - 1].outcome not in ACCIDENTS:
+            raise Duplicate(twin)
+        if proposal.design.backbone != self.history[0].design.backbone:
+            raise InputError("backbone: every design of a loop has the backbone of its start.")
+        allowed = {None, *(own_code(seen.design) for seen in self.history)}
+        if own_code(proposal.design) not in allowed and not self.allow_code:
+            raise InputError(NEEDS_LEAVE)
+        return proposal

@@ -1,0 +1,49 @@
+"""Contrasts, probes and a measured reach, in words."""
+
+from collections.abc import Iterator
+
+from cogito.report import units
+from cogito.report.document import LevelReport, SeedReport
+from cogito.specs.results import Contrast, Reach
+
+LACKING = {"twin": "evidence removed", "ablated": "mechanism zeroed"}
+
+
+def contrasts(seed: SeedReport) -> Iterator[tuple[str, Contrast]]:
+    return ((label, found) for key, label in LACKING.items() if (found := getattr(seed, key)))
+
+
+def added_loss(found: Contrast) -> str:
+    return f"{found.added_loss:+z.2f}±{found.added_loss_margin:.2f}"
+
+
+def describe_probes(level: LevelReport, seed: SeedReport) -> Iterator[tuple[str, str]]:
+    """A level that scores another's weights would repeat its curves, so it gives only numbers."""
+    for name, title in seed.numbers().items():
+        if title and (number := getattr(seed, name)) is not None:
+            yield title, f"{number:.3g}"
+    for name, value in (seed.probes or {}).items():
+        if not isinstance(value, dict):
+            yield name, f"{value:.2f}"
+        elif not level.weights_of:
+            yield name, ", ".join(f"{label}: {x:.2f}" for label, x in value.items())
+    if seed.cost and seed.cost.notes_touched and "right page opened" in (seed.probes or ()):
+        touched = seed.cost.notes_touched
+        rate = f"one for {level.length / touched:.3g} book tokens"
+        yield "notes touched", f"{units.count(touched)} for each answer token, or {rate}"
+
+
+def describe_reach(reach: Reach) -> list[tuple[str, str]]:
+    if reach.back is None:
+        token = "no module of `write` keeps a state for each token"
+    else:
+        token = f"{reach.limit} tokens" if reach.limit else f"all {reach.probed} tokens probed"
+        token = f"a token's state sees {token}"
+        token += f", and {reach.ahead} ahead" if reach.ahead else ", and none ahead"
+    note = "the notebook has no slots that grow with the book"
+    if reach.note:
+        first, last = reach.note
+        note = f"the middle one sees tokens {first}-{last}, which is {last - first + 1} tokens"
+    spans = ", ".join(f"{first}-{last}" for first, last in reach.answer)
+    answer = f"tokens {spans} of 0-{reach.length - 1}" if spans else "no token of the book"
+    return [("Reach:", token), ("Notes:", note), ("Answer:", f"{answer} can change it")]

@@ -1,0 +1,1 @@
+"""The Implicit Chain Transformer, and its control."""

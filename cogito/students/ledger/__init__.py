@@ -1,0 +1,1 @@
+"""The Reasoning Ledger, its baselines, and grafts onto pretrained models."""

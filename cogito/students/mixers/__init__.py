@@ -1,0 +1,1 @@
+"""Hosts for other people's layers and models."""

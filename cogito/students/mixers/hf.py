@@ -1,0 +1,197 @@
+"""A host for a transformers model type, built from a config. Its cache is the notebook."""
+
+import copy
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cogito.specs.base import InputError, unknown
+from cogito.specs.size import Shape
+from cogito.students.contract import Notebook, Student
+from cogito.students.windows import chunks
+
+CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
+# The blank cache comes from a batch of this shape, whose sizes no config is likely to share.
+BLANK_ROWS, BLANK_TOKENS = 3, 13
+
+_STEPWISE: dict[tuple[str, str], bool] = {}  # by model type and options
+
+
+class HfStudent(Student):
+    def __init__(self, shape: Shape, model_type: str, options: dict[str, Any]) -> None:
+        super().__init__()
+        os.environ.setdefault("USE_HUB_KERNELS", "NO")  # or some models fetch kernels
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        options = dict(options)
+        initial = options.pop("initial", {})
+        config = _config(shape, model_type, options)
+        self.model = transformers.AutoModelForCausalLM.from_config(config)
+        _initialise(self.model, initial)
+        accepted = inspect.signature(self.model.forward).parameters
+        keyword = next((name for name in CACHE_KEYWORDS if name in accepted), None)
+        if keyword is None:
+            raise InputError(f"hf: {model_type} has no cache to use as a notebook. Use `mixer:`.")
+        self.keyword, self.vocabulary = keyword, shape.vocabulary
+        self.arguments: dict[str, Any] = {"use_cache": True}
+        if set(vars(self.model.config).get("layer_types") or ()) == {"linear_attention"}:
+            # A hybrid with no attention layer fails when it builds the mask for one.
+            self.arguments["attention_mask"] = {"linear_attention": None}
+        with torch.no_grad():
+            tokens = torch.zeros(BLANK_ROWS, BLANK_TOKENS, dtype=torch.long)
+            self.blank = self.model.eval()(tokens, **self.arguments).get(keyword)
+        self.model.train()
+        if self.blank is None:
+            raise InputError(f"hf: {model_type} returns no cache to use as a notebook.")
+        if (key := (model_type, repr(options))) not in _STEPWISE:
+            _STEPWISE[key] = self._needs_single_tokens(model_type)
+        self.stepwise = _STEPWISE[key]
+
+    @torch.no_grad()
+    def _needs_single_tokens(self, model_type: str) -> bool:
+        """Some types go on from a cache rightly only a token at a time, and some not even so."""
+        generator = torch.Generator().manual_seed(0)
+        tokens = torch.randint(self.vocabulary, (2, 9), generator=generator)
+        probe = copy.deepcopy(self).eval()
+        for weight in probe.parameters():  # so that the state has a say in the logits
+            weight.add_(torch.randn(weight.shape, generator=generator), alpha=0.1)
+        whole, start = probe._call({}, tokens)[0][:, 5:], probe._call({}, tokens[:, :5])[1]
+
+        def agrees(size: int) -> bool:
+            try:
+                logits = probe._in_parts(start, tokens[:, 5:].split(size, dim=1))[0]
+            except (RuntimeError, ValueError, IndexError):
+                return False
+            close = 1e-3 * float(whole.abs().max())
+            return logits.shape == whole.shape and logits.allclose(whole, rtol=0, atol=close)
+
+        if not agrees(1):
+            raise InputError(
+                f"hf: transformers' {model_type} gives other logits for a batch that goes on from "
+                "its cache than for the whole text, so its cache is no notebook. Use `mixer:`."
+            )
+        return not agrees(4)
+
+    def write(self, book: Tensor) -> Notebook:
+        notebook: Notebook = {}
+        for chunk in [book] if self.stepwise and book.shape[1] else chunks(book):
+            notebook = self._call(notebook, chunk)[1]
+        return notebook
+
+    def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        if self.stepwise and notebook:
+            return self._in_parts(notebook, tokens.split(1, dim=1))
+        return self._call(notebook, tokens)
+
+    def _in_parts(self, notebook: Notebook, parts: Sequence[Tensor]) -> tuple[Tensor, Notebook]:
+        outputs = []
+        for part in parts:
+            logits, notebook = self._call(notebook, part)
+            outputs.append(logits)
+        return torch.cat(outputs, dim=1), notebook
+
+    def _call(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
+        seen = int(notebook["seen"][0]) if notebook else 0
+        state = {name: entry.clone() for name, entry in notebook.items()}
+        given = {self.keyword: self._cache(state, seen, tokens.device)} if notebook else {}
+        addresses = {entry.untyped_storage().data_ptr() for entry in state.values()}
+
+        def keep(saved: Tensor) -> Tensor:
+            # A cache is updated in place, over what the backward pass will need. A step of
+            # one token may do the same to a copy of it.
+            overwritten = saved.untyped_storage().data_ptr() in addresses
+            overwritten |= tokens.shape[1] == 1 and saved.shape[:1] == tokens.shape[:1]
+            return saved.detach().clone() if overwritten else saved.detach()
+
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda saved: saved):
+            output = self.model(tokens, **self.arguments, **given)
+        after = {"seen": tokens.new_full((len(tokens),), seen + tokens.shape[1])}
+
+        def collect(path: str, leaf: Any) -> Any:
+            if isinstance(leaf, Tensor) and leaf.shape[:1] == tokens.shape[:1]:
+                after[path] = leaf
+            return leaf
+
+        _map(output[self.keyword], collect)
+        return output.logits, after
+
+    def _cache(self, state: Notebook, seen: int, device: torch.device) -> Any:
+        """A copy of the blank cache, with the notebook's tensors and its count of tokens."""
+
+        def fill(path: str, leaf: Any) -> Any:
+            if isinstance(leaf, Tensor) and leaf.shape[:1] == (BLANK_ROWS,):
+                return state[path]
+            if isinstance(leaf, Tensor):
+                counts = leaf.numel() == 1 and leaf.item() == BLANK_TOKENS
+                return (torch.full_like(leaf, seen) if counts else leaf.clone()).to(device)
+            if isinstance(leaf, torch.device):
+                return device
+            return seen if type(leaf) is int and leaf == BLANK_TOKENS else leaf
+
+        return _map(self.blank, fill)
+
+
+def _initialise(model: nn.Module, initial: Any) -> None:
+    """Fill the parameters of each name, for a type whose own start suits only loaded weights."""
+    if not isinstance(initial, dict) or not all(type(v) in (int, float) for v in initial.values()):
+        raise InputError("options: initial: give names and numbers, such as {dt_bias: -6}.")
+    named = [(path.rpartition(".")[2], parameter) for path, parameter in model.named_parameters()]
+    for name, value in initial.items():
+        if name not in (names := dict(named)):
+            raise InputError(f"options: initial: {unknown('parameter', name, names)}")
+        for parameter in (parameter for own, parameter in named if own == name):
+            nn.init.constant_(parameter, value)
+
+
+def _map(node: Any, change: Callable[[str, Any], Any], path: str = "cache") -> Any:
+    """Copy a cache of any class, passing each leaf through `change`."""
+    if isinstance(node, dict):
+        return {key: _map(value, change, f"{path}.{key}") for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return type(node)(_map(item, change, f"{path}.{i}") for i, item in enumerate(node))
+    kind = type(node)
+    if kind.__module__.startswith("transformers") and "Config" not in kind.__name__:
+        twin = copy.copy(node)
+        vars(twin).update(_map(vars(node), change, path))
+        return twin
+    return change(path, node)
+
+
+def _config(shape: Shape, model_type: str, options: dict[str, Any]) -> Any:
+    """The size sets the dimensions that the type has, and the design's options go over them."""
+    from transformers import CONFIG_MAPPING
+    from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES as TYPES
+
+    if model_type not in TYPES:
+        raise InputError(f"hf: {unknown('causal model type', model_type, TYPES)}")
+    cls: Any = CONFIG_MAPPING[model_type]
+    names = {field.name: field.name for field in dataclasses.fields(cls)} | cls.attribute_map
+    for key in options:
+        if key not in names:
+            raise InputError(f"options: {unknown(f'key of a {model_type} config', key, names)}")
+    head = shape.width // shape.heads
+    sized = {"vocab_size": shape.vocabulary, "num_hidden_layers": shape.layers}
+    sized |= {
+        "hidden_size": shape.width,
+        "intermediate_size": shape.hidden,
+        "n_inner": shape.hidden,
+    }
+    sized |= dict.fromkeys(("head_dim", "linear_key_head_dim", "linear_value_head_dim"), head)
+    heads = ("num_heads", "num_attention_heads", "num_key_value_heads")
+    sized |= dict.fromkeys((*heads, "linear_num_key_heads", "linear_num_value_heads"), shape.heads)
+    values: dict[str, Any] = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"))
+    values = {
+        names[key]: value for key, value in (values | sized | options).items() if key in names
+    }
+    if "expand" in names and "head_dim" in values and "head_dim" not in options:
+        inner = values.get("expand", cls.expand) * shape.width
+        values["head_dim"] = inner // values["num_heads"]
+    if isinstance(values.get("layer_types"), str):
+        values["layer_types"] = [values["layer_types"]] * values[names["num_hidden_layers"]]
+    return cls(**values)

@@ -1,0 +1,1 @@
+"""Look for leaks in a student, and see what was built."""

@@ -1,0 +1,74 @@
+"""Inspect an untrained student: integrity, wiring, cost, and whether it copies another."""
+
+import hashlib
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves
+
+from cogito.specs.gate import AUDIT
+from cogito.specs.jobs import CheckJob, Progress, WiringJob
+from cogito.specs.results import Check, Signature, Wiring
+from cogito.students.contract import Student
+from cogito.tasks.task import Stream
+from cogito.trial.batch import TensorBatch
+from cogito.trial.build import build, pack
+from cogito.trial.checks.integrity import faults
+from cogito.trial.checks.wiring import wiring
+from cogito.trial.hardware import WorkerContext
+from cogito.trial.op_counter import Observer
+from cogito.trial.score.cost import cost
+from cogito.trial.sizing import fit
+from cogito.trial.train.step import training_loss
+
+
+def check(job: CheckJob, context: WorkerContext) -> Check:
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
+    student = build(job.design, fitted.shape, job.seed).to(context.device).eval()
+    if found := faults(job, fitted.shape, pack(student.state_dict()), context):
+        return Check(fit=fitted, faults=tuple(found), wiring=None, costs={})
+    stream, costs = Stream(job.task, AUDIT, job.seed), {}
+    for length in (max(n, stream.task.shortest) for n in job.cost_lengths):
+        context.report(Progress(phase="measuring"))
+        costs[length] = cost(student, student, stream, length, context.device)
+    built = wiring(student, fitted.shape, stream, max(costs), context.device)
+    signed = signature(
+        student, TensorBatch.of(stream.batch(0, 2, min(costs)), context.device, student.trace)
+    )
+    return Check(fit=fitted, faults=(), wiring=built, costs=costs, signature=signed)
+
+
+def wiring_job(job: WiringJob, context: WorkerContext) -> Wiring:
+    shape = fit(job.design, job.size, job.vocabulary, job.words).shape
+    student = build(job.design, shape).to(context.device).eval()
+    return wiring(student, shape, Stream(job.task, AUDIT, 0), job.longest, context.device)
+
+
+class Trace(Observer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.hash = hashlib.sha256()
+
+    def observe(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
+        def described(leaf: Any) -> Any:
+            if not isinstance(leaf, Tensor):
+                return leaf if isinstance(leaf, int | float | str | torch.dtype) else None
+            written_out = func is torch.ops.aten.lift_fresh.default
+            return leaf.tolist() if written_out else (leaf.shape, leaf.dtype)
+
+        self.hash.update(repr((str(func), *map(described, tree_leaves((args, kwargs))))).encode())
+
+
+def signature(student: Student, inputs: TensorBatch) -> Signature:
+    """It tells a copy from a change, by what it runs and how its weights start."""
+    # Constants that are not saved with the weights count too.
+    saved = student.state_dict()
+    unsaved = [x for name, x in student.named_buffers() if name not in saved]
+    unsaved += [x for m in student.modules() for x in vars(m).values() if isinstance(x, Tensor)]
+    start = [x.detach().real.float().nan_to_num(0, 0, 0) for x in (*saved.values(), *unsaved)]
+    moments = [(x.numel(), x.mean().item(), x.std(correction=0).item()) for x in start if x.numel()]
+    with Trace() as trace:
+        if (loss := training_loss(student.train(), inputs)).requires_grad:
+            loss.backward()
+    return Signature(operations=trace.hash.hexdigest(), moments=tuple(moments))

@@ -1,0 +1,1 @@
+"""Score one trained student."""

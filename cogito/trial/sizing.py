@@ -1,0 +1,96 @@
+"""Find the shape that brings a design nearest to a parameter budget."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from cogito.config.tracebacks import blame
+from cogito.specs.base import InputError
+from cogito.specs.design import Design
+from cogito.specs.jobs import FitJob
+from cogito.specs.results import Fit
+from cogito.specs.size import Shape, Size
+from cogito.trial.build import build
+from cogito.trial.decoding import write
+from cogito.trial.hardware import WorkerContext, is_accident
+
+CLOSE_ENOUGH = 0.03
+WIDTHS_TO_TRY = 6
+PROBE_TOKENS = 16
+# A student is refused as it is built, once it is this many times its budget and this large.
+FAR_OVER, ALWAYS_BUILT = 8, 10**8
+# Parameters are counted at this vocabulary at most, so that token tables do not eat the budget.
+COUNTED_VOCABULARY = 256
+
+
+@contextmanager
+def _at_most(limit: int, design: Design, size: Size) -> Iterator[None]:
+    """A layer declares its parameters before it fills them, so their memory is never touched."""
+    total = 0
+
+    def count(module: nn.Module, name: str, parameter: Tensor) -> None:
+        nonlocal total
+        if (total := total + parameter.numel()) > limit:
+            raise InputError(
+                f"{design.name} has over {limit:,} parameters, and {size.name} allows "
+                f"{size.parameters:,}. Check its options."
+            )
+
+    with nn.modules.module.register_module_parameter_registration_hook(count):
+        yield
+
+
+def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()) -> Fit:
+    """The shape nearest the budget: the size's own width if `hidden` can make up the difference."""
+    if design.backbone:  # which has its own size, so only what trains is counted
+        shape = size.shape(vocabulary, words)
+        trained = (p.numel() for p in build(design, shape).parameters() if p.requires_grad)
+        return Fit(shape=shape, parameters=sum(trained))
+
+    def measure(shape: Shape, **changes: int) -> Fit:
+        counted = changes | {"vocabulary": min(vocabulary, COUNTED_VOCABULARY)}
+        with _at_most(max(FAR_OVER * size.parameters, ALWAYS_BUILT), design, size):
+            student = build(design, shape.evolve(**counted))
+        parameters = sum(parameter.numel() for parameter in student.parameters())
+        return Fit(shape=shape.evolve(**changes), parameters=parameters)
+
+    def miss(fit: Fit) -> float:
+        return abs(fit.parameters / size.parameters - 1)
+
+    shape, tried = size.shape(vocabulary, words), dict[int, Fit]()
+    while len(tried) < WIDTHS_TO_TRY and shape.width not in tried:
+        narrow, wide = (measure(shape, hidden=shape.width * times) for times in (1, 2))
+        tried[shape.width] = wide
+        if slope := (wide.parameters - narrow.parameters) / shape.width:
+            hidden = shape.width + (size.parameters - narrow.parameters) / slope
+            hidden = min(max(hidden, shape.width / 2), 32 * shape.width)
+            tried[shape.width] = measure(shape, hidden=max(4, 4 * round(hidden / 4)))
+        if miss(tried[shape.width]) <= CLOSE_ENOUGH or not wide.parameters:
+            break
+        step = 2 * shape.heads
+        scale = min((size.parameters / wide.parameters) ** 0.5, 4)
+        shape = shape.evolve(width=step * max(1, round(shape.width * scale / step)))
+    return min(tried.values(), key=miss)
+
+
+def fit_job(job: FitJob, context: WorkerContext) -> Fit:
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
+    books = torch.zeros(2, 0 if job.empty_books else PROBE_TOKENS, dtype=torch.long)
+    refusal = (
+        f"{job.design.name} cannot sit a gate {'of empty' if job.empty_books else 'with'} books"
+    )
+    try:
+        with torch.no_grad():
+            notebook = write(build(job.design, fitted.shape).eval(), books)
+        if job.empty_books and any(entry.isnan().any() for entry in notebook.values()):
+            raise InputError("its `write` gives NaN for one. Return a notebook to start from.")
+    except InputError as error:
+        raise InputError(f"{refusal}: {error}") from None
+    except Exception as error:
+        if job.empty_books and not is_accident(
+            error
+        ):  # any other failure is an outcome, which the first trial records
+            raise InputError(f"{refusal}: its `write` fails on one, with {blame(error)}") from None
+    return fitted

@@ -1,0 +1,98 @@
+"""The gate's curriculum, budget and step sizes, steered only by the selection stream."""
+
+from statistics import fmean
+
+from cogito.specs.base import Spec
+from cogito.specs.gate import Recipe
+from cogito.specs.results import Point
+
+# A loss is still falling if the last stretch of checks beats the one before by this share.
+FALLING = 0.02
+# Books are full by the start of the decay, or by this share of the steps if that is later.
+GROWN_BY = 0.6
+TURNS = (0, 4 / 7, 2 / 7, 6 / 7, 1 / 7, 5 / 7, 3 / 7, 1)
+
+
+class ScheduleState(Spec):
+    """How far a schedule has come."""
+
+    stage: int
+    step: int
+    extended: bool
+    curve: list[Point]
+    end: int
+    decay_from: int
+
+
+class Schedule:
+    """Books start short and double. The step size warms up, holds, and decays to nothing."""
+
+    def __init__(self, recipe: Recipe, shortest: int, length: int, pass_line: float | None) -> None:
+        self.recipe, self.shortest, self.pass_line = recipe, shortest, pass_line
+        first = recipe.start_length or shortest + 5
+        self.lengths = [first * 2**n for n in range(32) if first * 2**n <= 0.75 * length]
+        self.lengths.append(length)
+        self.stage = self.step = 0
+        self.extended = False
+        self.curve: list[Point] = []
+        self._end_at(recipe.steps)
+
+    def _end_at(self, end: int) -> None:
+        self.end, self.decay_from = end, min(round(end * (1 - self.recipe.decay)), end - 1)
+
+    @property
+    def state(self) -> ScheduleState:
+        return ScheduleState(**{name: getattr(self, name) for name in ScheduleState.model_fields})
+
+    def resume(self, state: ScheduleState) -> None:
+        vars(self).update(state)
+
+    @property
+    def length(self) -> int:
+        return self.lengths[self.stage]
+
+    @property
+    def training_length(self) -> int:
+        """Steps take turns at a few lengths, so that no fixed distance leads to the answer."""
+        room = min(self.recipe.length_spread * self.length, self.length - self.shortest)
+        return self.length - round(room * TURNS[self.step % len(TURNS)])
+
+    @property
+    def scale(self) -> float:
+        warming = (self.step + 1) / self.recipe.warmup_steps
+        return min(1, warming, (self.end - self.step) / (self.end - self.decay_from))
+
+    def tick(self) -> bool:
+        """Count a step. Is a look at the selection stream due?"""
+        self.step += 1
+        # An arm that never earns longer books gets them anyway, in good time for the end.
+        doublings = len(self.lengths) - 1
+        deadline = max(self.decay_from, GROWN_BY * self.end)
+        while self._growing and self.step >= deadline * (2 + self.stage / doublings) / 3:
+            self.stage += 1
+        due = self.step % self.recipe.check_every == 0 or self.step == self.decay_from
+        return due and self.step < self.end
+
+    def observe(self, point: Point) -> None:
+        self.curve.append(point)
+        if self._growing:
+            self.stage += point.accuracy >= self.recipe.grow_at
+        elif self.step < self.decay_from and point.accuracy >= self.recipe.stop_at:
+            self._end_at(max(round(self.step / (1 - self.recipe.decay)), self.step + 1))
+        elif self.step == self.decay_from and self._earns_extension(point):
+            self._end_at(round(self.end * (1 + self.recipe.extension)))
+            self.extended = True
+
+    @property
+    def _growing(self) -> bool:
+        return self.stage < len(self.lengths) - 1
+
+    def _earns_extension(self, point: Point) -> bool:
+        if self.extended or self.pass_line is None or point.accuracy >= self.pass_line:
+            return False
+        if round(self.end * (1 + self.recipe.extension)) == self.end:
+            return False
+        losses = [earlier.loss for earlier in self.curve if earlier.length == point.length]
+        stretch = max(1, min(len(losses) // 2, len(self.curve) // 5))
+        before, latest = losses[-2 * stretch : -stretch], losses[-stretch:]
+        return bool(before) and fmean(latest) < (1 - FALLING) * fmean(before)
