@@ -159,8 +159,8 @@ def load_student(
             f"exam {found.id} has no weights for {arm} on {key[1]}, seed {key[2]}. "
             f"Check the names, or train it again: {request.command} --fresh"
         )
-    build = resolve_name("cogito.trial.build:build")  # which loads torch
-    return build(request.design_of(arm), trial.fit.shape, key[2], weights).eval()
+    trained = resolve_name("cogito.trial.labels:trained_student")  # which loads torch
+    return trained(request.design_of(arm), trial, key[2], weights)
 
 
 def list_exams(

@@ -50,6 +50,11 @@ def beats_chance(figures: Figures | Contrast, audit: Audit, false_rate: float) -
     return excess > NormalDist().inv_cdf(1 - false_rate) * error
 
 
+def guessing(audit: Audit, books: int) -> float:
+    """The top of the 95% range in which guesses score on this many books."""
+    return audit.chance + Z * math.sqrt(audit.chance * (1 - audit.chance) / (books * audit.letters))
+
+
 def _over_books_or_seeds(scores: Sequence[Sequence[Sequence[float]]]) -> Gap:
     """The mean of scores by level, seed and book."""
     by_seed = [fmean(map(fmean, one_seed)) for one_seed in zip(*scores, strict=True)]
@@ -65,10 +70,13 @@ def mean_margin(levels: Sequence[BySeed]) -> float | None:
 
 
 def paired(levels: Sequence[tuple[BySeed, BySeed]]) -> Gap | None:
-    """The second arm's lead on the same books, over the seeds that both have on all the levels."""
+    """The second arm's lead on the same books, over the seeds that both have on all the levels.
+
+    If one arm was given more books, those that both had are used.
+    """
     seeds = set.intersection(*(set(arm) for pair in levels for arm in pair)) if levels else set()
     gaps = [
-        [[y - x for x, y in zip(a[s].by_book, b[s].by_book, strict=True)] for s in sorted(seeds)]
+        [[y - x for x, y in zip(a[s].by_book, b[s].by_book, strict=False)] for s in sorted(seeds)]
         for a, b in levels
     ]
     return _over_books_or_seeds(gaps) if seeds else None

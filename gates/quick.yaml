@@ -1,6 +1,6 @@
 name: quick
-description: Does a memory keep facts, tell them apart, and hold at 16 times its training length?
-version: 1
+description: Does a memory keep facts, quote unmarked text, and hold at 16 times its training length?
+version: 2
 seeds: 1
 sizes: [tiny]
 
@@ -40,6 +40,7 @@ recipe:
 levels:
   - name: copy
     description: Carry a fact from the start of the book.
+    group: the article's levels
     role: basic
     task: copy
     options: {letters: 32}
@@ -49,6 +50,7 @@ levels:
 
   - name: lookup
     description: Find a 64-bit fact wherever it is.
+    group: the article's levels
     role: basic
     task: lookup
     options: {letters: 32}
@@ -59,6 +61,7 @@ levels:
 
   - name: keyed
     description: Tell four facts apart by their keys.
+    group: the article's levels
     task: keyed
     options: {facts: 4, letters: 8}
     length: 128
@@ -68,6 +71,7 @@ levels:
 
   - name: long
     description: Find the fact in a book of several windows.
+    group: the article's levels
     task: lookup
     options: {letters: 32}
     length: 512
@@ -77,9 +81,40 @@ levels:
 
   - name: long-x16
     description: The same weights, on books 16 times as long.
+    group: the article's levels
     task: lookup
     options: {letters: 32}
     length: 8K
     prize_bits: 64
     books: 64
     weights_of: long
+
+  - name: quote
+    description: Quote any part of a book in which nothing is marked.
+    task: quote
+    options: {symbols: 16, cue: 5, letters: 4, questions: 8}
+    length: 256
+    prize_bits: 16
+    books: 128
+    capacity: 16K
+    recipe:
+      steps: 500
+      start_length: 16
+      grow_at: 0.7
+      mix: 0.25
+      answer_noise: 0
+      other_step: 0.02
+      decay: 0.6
+      stop_at: 0.99
+      check_books: 16
+      selection_books: 64
+
+  - name: quote-x16
+    description: The same weights, on books 16 times as long.
+    task: quote
+    options: {symbols: 16, cue: 5, letters: 4, questions: 8}
+    length: 4K
+    prize_bits: 16
+    books: 64
+    weights_of: quote
+    costed: true

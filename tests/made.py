@@ -3,13 +3,26 @@
 from datetime import UTC, datetime
 from functools import cache
 
+from cogito.analysis.seeds import wanted_keys
 from cogito.analysis.verdict import judge
 from cogito.exam.request import make_request
 from cogito.specs.exam import Exam, Result
-from cogito.specs.results import Cost, Figures, Fit, Hardware, Intervals, Point, Score, Trial, Try
+from cogito.specs.results import (
+    Cost,
+    Figures,
+    Fit,
+    Hardware,
+    Intervals,
+    Load,
+    Point,
+    Score,
+    Trial,
+    Try,
+)
 from cogito.store.rows import add_rows, exam_rows, replace_exams, work_row, work_table
 from cogito.store.runs import new_id
 from cogito.tasks.audit import audit_levels
+from cogito.tasks.load_gate import load_gate
 
 
 def made_figures(accuracy, by_letter=None, by_depth=None, bits=None, by_book=None, **more):
@@ -49,6 +62,7 @@ def made_cost(length, size, operations, **changes):
     return Cost(**fields | changes)
 
 
+GATES_OWN = "the gate's number, and no more"
 RATES = {
     "candidate": 20,
     "written-state": 1,
@@ -61,12 +75,19 @@ RATES = {
 
 @cache
 def _asked(gate, seeds, sizes):
+    seeds = load_gate(gate).seeds if seeds is GATES_OWN else seeds
     request = make_request("cells", gate, sizes=sizes, seeds=seeds)
     return request, audit_levels(request.gate, request.gate.levels)
 
 
 def made_exam(
-    change=lambda key: {}, gate="quick", seeds=None, sizes=(), name=None, stream="final", **fields
+    change=lambda key: {},
+    gate="quick",
+    seeds=GATES_OWN,
+    sizes=(),
+    name=None,
+    stream="final",
+    **fields,
 ):
     """An exam that earns `scale up`, but for what `change` returns for a seat.
 
@@ -77,11 +98,6 @@ def made_exam(
     if name:
         design = request.design.model_copy(update={"name": name, "options": {"name": name}})
         request = request.model_copy(update={"design": design})
-    results = [
-        _made_result(request, key, **wanted)
-        for key in request.keys
-        if (wanted := change(key)) is not None
-    ]
     hardware = Hardware(devices=["cpu"], name="none", precision="float32", torch="2")
     now = datetime.now(UTC)
     exam = Exam(
@@ -91,18 +107,41 @@ def made_exam(
         request=request,
         hardware=hardware,
         audits=audits,
-        results=sorted(results, key=lambda result: result.key),
         **fields,
     )
+    asked, results = set(), []
+    while keys := [key for key in wanted_keys(exam) if key not in asked]:
+        asked |= set(keys)
+        results += [
+            _made_result(request, key, audits[key.level], **wanted)
+            for key in keys
+            if (wanted := change(key)) is not None
+        ]
+        exam = exam.evolve(results=tuple(sorted(results, key=lambda result: result.key)))
     return exam.model_copy(update={"verdict": judge(exam)})
 
 
-def _made_result(request, key, outcome="finished", parameters=None, curve=None, cost=None, **figs):
-    size, length = request.size(key.size), request.gate.level(key.level).length
+def made_loads(kept):
+    """Every load up to this many bits is kept, and the next is not."""
+    sizes = [2**n for n in range(4, 15) if 2 ** (n + 1) <= max(kept, 32)]
+    figures = {"books": 8, "interval": (0, 1), "exact": 0}
+    return [
+        Load(length=n, bits=4 * n, accuracy=4 * n <= kept, notebook_bytes=20 * n, **figures)
+        for n in sizes
+    ]
+
+
+def _made_result(
+    request, key, audit, outcome="finished", parameters=None, curve=None, cost=None, **figs
+):
+    size, level = request.size(key.size), request.gate.level(key.level)
+    length, untrained = level.length, figs.pop("untrained", None)
+    kept = figs.pop("kept", 4096)
+    loads = made_loads(kept) if level.capacity and key.arm != "no-memory" else ()
     fit = Fit(shape=size.shape(8), parameters=parameters or size.parameters)
     if outcome != "finished":
         return Result(key=key, trial_id=new_id(20), trial=Trial(outcome=outcome, fit=fit))
-    figs.setdefault("accuracy", 0.25 if key.arm == "no-memory" else 0.99)
+    figs.setdefault("accuracy", audit.chance if key.arm == "no-memory" else 0.99)
     points = [
         Point(step=step, length=length, loss=1, accuracy=accuracy)
         for step, accuracy in (curve or {50: figs["accuracy"]}).items()
@@ -110,14 +149,21 @@ def _made_result(request, key, outcome="finished", parameters=None, curve=None, 
     tried = Try(
         step_scale=1, steps=points[-1].step, extended=False, seconds=1, selection=1, curve=points
     )
+    trial = Trial(outcome=outcome, fit=fit, tries=[tried], chosen=0, weights="0" * 64)
     rate = RATES[key.arm]
     cost = made_cost(length, **{"size": rate, "operations": rate} | (cost or {}))
     return Result(
         key=key,
         trial_id=new_id(20),
-        trial=Trial(outcome=outcome, fit=fit, tries=[tried], chosen=0, weights="0" * 64),
+        trial=trial.evolve(untrained=untrained),
         score_id=new_id(20),
-        score=Score(outcome=outcome, figures=made_figures(**figs), cost=cost, seconds_per_book=1),
+        score=Score(
+            outcome=outcome,
+            figures=made_figures(**figs),
+            cost=cost,
+            loads=loads,
+            seconds_per_book=1,
+        ),
     )
 
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from cogito.analysis.capacity import capacity
 from cogito.analysis.results import Evidence
 from cogito.config.overrides import variant_names
 from cogito.specs.base import Spec
@@ -24,14 +25,22 @@ class Entry(Spec):
     size: str
     seeds: int
     verdict: VerdictName
+    capacity: float | None  # the most bits that it keeps, if the gate measures that
+    at_least: bool
     passed: int
     gating: int
     accuracy: float | None  # the mean over the gating levels
+    exact: float | None
     margin: float | None  # half of its 95% interval, over books or over seeds
     notebook_bytes: int | None  # at the longest gating length
     read_operations: int | None
     rank: int = 0  # which designs share unless there is a real difference between them
     best_trade_off: bool = False
+
+    @property
+    def tier(self) -> tuple[float, ...]:
+        """What ranks it before accuracy does."""
+        return VERDICTS.index(self.verdict), self.capacity or 0, self.passed
 
 
 class Board(Spec):
@@ -56,7 +65,7 @@ def board(gate: str, fingerprint: str, sat: Iterable[Exam], left_out: int = 0) -
     names = variant_names(designs.values())
     entries = sorted(
         (entry for _, entry in chosen.values()),
-        key=lambda x: (-VERDICTS.index(x.verdict), -x.passed, -(x.accuracy or 0), x.design),
+        key=lambda x: (*(-n for n in x.tier), -(x.accuracy or 0), x.design),
     )
     ranked = tuple(
         x.evolve(design=names[x.design, x.design_fingerprint], rank=rank, best_trade_off=star)
@@ -72,9 +81,11 @@ def _fullness(exam: Exam) -> tuple[int, ...]:
     request = exam.request
     results = [result for result in exam.results if result.key.level in request.levels]
     partial = not request.whole or any(result.outcome in ACCIDENTS for result in results)
-    own = {(r.key.level, r.key.seed) for r in results if r.key.arm == CANDIDATE}
+    # Seeds that were added do not count, since a lucky exam has more.
+    asked = (r.key for r in results if r.key.seed in request.seeds)
+    own = {(key.level, key.seed) for key in asked if key.arm == CANDIDATE}
     decided = not (partial and exam.verdict.name == "inconclusive")
-    return decided, len({seed for _, seed in own}), len(own)
+    return decided, len({seed for _, seed in own}), bool(request.spare_seeds), len(own)
 
 
 def _entries(exam: Exam) -> Iterator[Entry]:
@@ -82,19 +93,22 @@ def _entries(exam: Exam) -> Iterator[Entry]:
     assert exam.verdict
     for size in request.sizes:
         rows = [row for row in evidence.gating if row.size == size.name]
-        scores = [figures.accuracy for row in rows if (figures := row.figures())]
-        whole = len(scores) == len(rows)
+        scores = [figures for row in rows if (figures := row.figures())]
+        whole, kept = len(scores) == len(rows), capacity(evidence, size.name, CANDIDATE)
         cost = evidence.row(size.name, request.gate.longest).cost() if whole else None
         yield Entry(
             exam=exam.id,
             design=request.design.name,
             design_fingerprint=request.design.fingerprint,
             size=size.name,
-            seeds=len(request.seeds),
+            seeds=len(exam.seeds),
             verdict=exam.verdict.name,
+            capacity=kept.bits if kept else None,
+            at_least=bool(kept and kept.at_least),
             passed=sum(row.standing(CANDIDATE) == "passed" and not row.void for row in rows),
             gating=len(rows),
-            accuracy=fmean(scores) if whole else None,
+            accuracy=fmean(x.accuracy for x in scores) if whole else None,
+            exact=fmean(x.exact for x in scores) if whole else None,
             margin=mean_margin([row.scored(CANDIDATE) for row in rows]) if whole else None,
             notebook_bytes=cost.notebook_bytes if cost else None,
             read_operations=cost.read_operations if cost else None,
@@ -108,7 +122,7 @@ def _ranks(entries: list[Entry]) -> Iterator[int]:
         head = entries[rank - 1]
         noise = max(LEAST_LEAD, math.hypot(head.margin or 0, entry.margin or 0))
         behind = (head.accuracy or 0) - (entry.accuracy or 0) > noise
-        if behind or (head.verdict, head.passed) != (entry.verdict, entry.passed):
+        if behind or head.tier != entry.tier:
             rank = place
         yield rank
 
@@ -123,10 +137,12 @@ def _stars(entries: list[Entry]) -> Iterator[bool]:
     ]
     table = np.array(rows, float).reshape(-1, 5)
     verdicts, accuracies, margins, costs = *table.T[:3], table[:, 3:] + 1
+    bits = np.array([entry.capacity or 0 for entry in entries])
     eligible = (verdicts >= VERDICTS.index("promising")) & ~np.isnan(table).any(axis=1)
     for own in range(len(entries)):
         lead, shares = accuracies - accuracies[own], costs / costs[own]
         noise = np.maximum(LEAST_LEAD, np.hypot(margins, margins[own]))
         better = (lead > noise) | (shares <= CHEAPER).any(axis=1) | (verdicts > verdicts[own])
         worse = (lead < -noise) | (shares > DEARER).any(axis=1) | (verdicts < verdicts[own])
+        better, worse = better | (bits > bits[own]), worse | (bits < bits[own])
         yield bool(eligible[own] and not (eligible & (sizes == sizes[own]) & better & ~worse).any())

@@ -20,6 +20,7 @@ class Difference(Spec):
     length: int
     seeds: tuple[int, ...]
     accuracies: tuple[float, float]
+    exact: tuple[float, float]
     difference: float
     interval: Interval
     ahead: Literal["first", "second", "neither"]
@@ -81,6 +82,7 @@ def _difference(first: LevelResults, second: LevelResults) -> Difference | None:
         length=first.level.length,
         seeds=tuple(seeds),
         accuracies=(fmean(a[s].accuracy for s in seeds), fmean(b[s].accuracy for s in seeds)),
+        exact=(fmean(a[s].exact for s in seeds), fmean(b[s].exact for s in seeds)),
         difference=mean,
         interval=(max(mean - margin, -1), min(mean + margin, 1)),
         ahead="neither" if abs(mean) <= margin else "second" if mean > 0 else "first",

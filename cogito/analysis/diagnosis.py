@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
+from cogito.analysis.capacity import capacity
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.config.overrides import flat
 from cogito.specs.base import Spec, length_label
 from cogito.specs.exam import Exam
 from cogito.specs.gate import CANDIDATE, UNCOMPRESSED
-from cogito.specs.results import Figures
+from cogito.specs.results import NEAR, Figures
 
 WALL_DROP = 0.15  # between the letters before a wall and those after it
 WALL_EDGE = 0.12  # between the two letters on either side of it
@@ -17,6 +18,7 @@ LENGTH_LOSS = 0.1  # against the training length
 DEPTH_GAP = 0.15  # between the nearest facts and the farthest
 LIFT = 0.15  # above the floor, for a score to show that something was learned
 LATE = 0.6  # of the budget
+FEW_WHOLE = 0.5  # of the answers
 SAME = 0.03
 NOTABLE_BITS = 1.0
 
@@ -52,6 +54,8 @@ def diagnose(exam: Exam) -> list[Finding]:
                 findings += _wall(row, figures)
                 findings += _takeoff(row)
                 findings += _length(figures, longer)
+        findings += _only_marked(trained)
+        findings += _few_whole(trained)
         findings += _compression(trained)
     return [*findings, *_same_score(evidence)]
 
@@ -169,6 +173,38 @@ def _drift(trained: Figures, longer: dict[LevelResults, Figures]) -> Iterator[Fi
         text += f"It trained on {row.trained.level.length} tokens."
         yield _finding("drift", row, text, axis="by position", bars=places)
         return
+
+
+def _only_marked(trained: dict[LevelResults, Figures]) -> Iterator[Finding]:
+    """It passes every level whose facts are marked, and fails the one where nothing is."""
+    marked = [row for row in trained if row.level.gates and not row.level.capacity]
+    if not marked or any(row.standing(CANDIDATE) != "passed" for row in marked):
+        return
+    for row, figures in trained.items():
+        kept = capacity(row.evidence, row.size, CANDIDATE)
+        if row.level.capacity and kept and row.standing(CANDIDATE) == "failed":
+            text = (
+                f"It finds facts behind a marker, and quotes {figures.accuracy:.0%} of an unmarked "
+                f"book. When it cannot know what will be asked, it keeps {kept.bits:,.0f} bits."
+            )
+            bars = [load.accuracy for load in kept.loads]
+            yield _finding("keeps only what is marked", row, text, axis="by load", bars=bars)
+
+
+def _few_whole(trained: dict[LevelResults, Figures]) -> Iterator[Finding]:
+    """On the level where the gap is widest."""
+    gaps = {
+        row: figures.accuracy - figures.exact
+        for row, figures in trained.items()
+        if row.audit and not row.level.running
+        if figures.accuracy >= row.audit.pass_line - NEAR and figures.exact < FEW_WHOLE
+    }
+    if gaps:
+        figures = trained[row := max(gaps, key=gaps.__getitem__)]
+        text = f"{figures.accuracy:.0%} of its letters are right, and {figures.exact:.0%} of its "
+        text += "answers. What it keeps is blurred or cut short."
+        plot = {"axis": "by letter", "bars": figures.by_letter}
+        yield _finding("gets letters, but few whole answers", row, text, **plot)
 
 
 def _compression(trained: dict[LevelResults, Figures]) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """When an exam may stop early."""
 
 from cogito.analysis.results import Evidence, LevelResults
+from cogito.analysis.seeds import wanted_keys
 from cogito.analysis.verdict import invalidating
 from cogito.specs.exam import Exam, TrialKey
 from cogito.specs.gate import CANDIDATE
@@ -16,7 +17,7 @@ def settled(exam: Exam) -> bool:
     evidence = Evidence(exam)
     if any(invalidating(evidence)):
         return True
-    waiting = [key for key in exam.request.keys if _awaited(evidence, key)]
+    waiting = [key for key in wanted_keys(exam) if evidence.awaits(key)]
     gating = [r for r in evidence.rows if r.level.gates and r.level.name in exam.request.levels]
     basic = [row for row in gating if row.level.role == "basic"]
 
@@ -38,16 +39,17 @@ def settled(exam: Exam) -> bool:
     return False
 
 
-def _awaited(evidence: Evidence, key: TrialKey) -> bool:
-    """It has no result, and the weights that it needs exist or may still come."""
-    if key in evidence.results:
-        return False
-    if not (needs := evidence.exam.request.gate.level(key.level).needs):
-        return True
-    parent = key._replace(level=needs)
-    if result := evidence.results.get(parent):
-        return result.trial.weights is not None
-    return _awaited(evidence, parent)
+def owed(exam: Exam) -> list[TrialKey]:
+    """The trials that give the candidate's capacity, which stands under every final verdict."""
+    request, evidence = exam.request, Evidence(exam)
+    own = [result for result in exam.results if result.key.arm == CANDIDATE]
+    if any(invalidating(evidence)) or any(result.outcome in ACCIDENTS for result in own):
+        return []
+    if request.provisional or not (level := request.gate.loaded):
+        return []
+    names = [x.name for x in request.gate.lineage(level)] * (level.name in request.levels)
+    keys = (key for key in request.keys if key.arm == CANDIDATE and key.level in names)
+    return [key for key in keys if key.seed == request.seeds[0] and evidence.awaits(key)]
 
 
 def _spoilt(row: LevelResults) -> bool:

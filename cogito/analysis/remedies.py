@@ -35,6 +35,11 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
             two_way,
             (finer, "one note may not hold the whole fact"),
         ],
+        "keeps only what is marked": [
+            ({"writer.kind": "tokens", "latent": 14}, "a narrow note for each token may keep more"),
+            (finer, "one note may not hold all of its tokens"),
+        ],
+        "gets letters, but few whole answers": [(finer, "one note may not hold all of its tokens")],
         "forgetting": [content],
         "collapse": [content, sparse],
         "dilution": [sparse, content],
@@ -42,8 +47,8 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
             through_time,
             two_way,
             ({"writer.kind": "cells"}, "a note with a state of its own may be easier to learn"),
-            ({"step_scale": now["step_scale"] * 3}, "the steps may be too small"),
-            ({"step_scale": now["step_scale"] / 3}, "the steps may be too large"),
+            ({"step_scale": now["step_scale"] * 9}, "even the raced steps may be too small"),
+            ({"step_scale": now["step_scale"] / 9}, "even the raced steps may be too large"),
         ],
         "training gap": [through_time],
         "drift": [

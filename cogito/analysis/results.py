@@ -7,10 +7,10 @@ from typing import Literal
 
 from cogito.specs.exam import Exam, Result, TrialKey
 from cogito.specs.gate import CANDIDATE, NO_MEMORY, Level
-from cogito.specs.results import Audit, Contrast, Cost, Figures
+from cogito.specs.results import NEAR, Audit, Contrast, Cost, Figures
 from cogito.stats import beats_chance
 
-Standing = Literal["passed", "failed", "tied", "missing"]
+Standing = Literal["passed", "failed", "tied", "unconfirmed", "missing"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,8 @@ class LevelResults:
 
     def results(self, arm: str) -> list[Result]:
         keys = (
-            TrialKey(self.size, self.level.name, s, arm) for s in self.evidence.exam.request.seeds
+            TrialKey(self.size, self.level.name, s, arm)
+            for s in self.evidence.exam.request.every_seed
         )
         return [self.evidence.results[key] for key in keys if key in self.evidence.results]
 
@@ -63,13 +64,18 @@ class LevelResults:
         line = f" against a pass line of {self.audit.pass_line:.1%}" if self.audit else ""
         return ", ".join(scores) + line
 
+    def passes(self, arm: str, allowance: float = 0) -> int:
+        line = self.audit.pass_line - allowance if self.audit else math.inf
+        return sum(figures.accuracy >= line for figures in self.scored(arm).values())
+
     def standing(self, arm: str) -> Standing:
         """A pass needs every seed. A failure needs only most of them to have failed."""
-        decided, seeds = self.decided(arm), self.evidence.seeds
-        line = self.audit.pass_line if self.audit else math.inf
-        passes = sum(r.figures is not None and r.figures.accuracy >= line for r in decided)
+        decided, passes = self.decided(arm), self.passes(arm)
+        seeds, evidence = max(self.evidence.seeds, len(decided)), self.evidence
         if 2 * (len(decided) - passes) > seeds:
-            return "failed"
+            repeats = evidence.exam.request.spare_seeds and arm in evidence.gate.repeating
+            in_doubt = repeats and self.level.gates and seeds == 1 and self.passes(arm, NEAR)
+            return "unconfirmed" if in_doubt else "failed"
         if len(decided) < seeds:
             return "missing"
         return "passed" if 2 * passes > seeds else "tied"
@@ -125,7 +131,8 @@ class LevelResults:
                 if found := figures if arm == NO_MEMORY else figures and figures.twin:
                     blind.append((result, found))
         twinned = any(isinstance(found, Contrast) for _, found in blind)
-        tests = len(request.gate.levels) * len(request.sizes) * len(request.seeds)
+        seeds = request.every_seed if twinned else request.seeds
+        tests = len(request.gate.levels) * len(request.sizes) * len(seeds)
         rate = (
             request.gate.rules.false_leak_rate / tests / (len(request.gate.arms) if twinned else 1)
         )
@@ -149,6 +156,16 @@ class Evidence:
     @cached_property
     def gating(self) -> list[LevelResults]:
         return [row for row in self.rows if row.level.gates]
+
+    def awaits(self, key: TrialKey) -> bool:
+        """It has no result, and the weights that it needs exist or may still come."""
+        if key in self.results:
+            return False
+        if not (needs := self.gate.level(key.level).needs):
+            return True
+        if result := self.results.get(parent := key._replace(level=needs)):
+            return result.trial.weights is not None
+        return self.awaits(parent)
 
     def row(self, size: str, level: Level) -> LevelResults:
         return LevelResults(self, size, level)

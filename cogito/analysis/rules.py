@@ -26,13 +26,23 @@ class Rule(ABC):
     def rulings(self, evidence: Evidence) -> Iterator[Ruling]: ...
 
 
-def all_rulings(evidence: Evidence) -> list[Ruling]:
-    rules = (cls() for cls in Rule.__subclasses__())
+def all_rulings(evidence: Evidence, but: type[Rule] | None = None) -> list[Ruling]:
+    rules = (cls() for cls in Rule.__subclasses__() if cls is not but)
     return [ruling for rule in rules for ruling in rule.rulings(evidence)]
 
 
 class Seeds(Rule):
     def rulings(self, evidence: Evidence) -> Iterator[Ruling]:
+        alone = [row for row in evidence.gating if row.passes(CANDIDATE) == 1]
+        if evidence.exam.request.spare_seeds and alone:
+            row = max(alone, key=lambda row: len(row.results(CANDIDATE)))
+            yield Ruling(
+                "lacks evidence",
+                f"Only one seed has passed {row.label}: {row.described(CANDIDATE)}.",
+                "`scale up` needs two. `cogito show` says what became of the others.",
+            )
+        elif alone and evidence.seeds == 1:
+            yield Ruling("passes", "It sat one seed, so this may be luck.")
         if evidence.seeds < (needed := evidence.gate.seeds):
             yield Ruling(
                 "lacks evidence",
@@ -48,6 +58,22 @@ class Parameters(Rule):
             if miss := evidence.exam.request.budget_miss(size, fit):
                 mend = "Size the layers from shape.width and shape.hidden, so they can be fitted."
                 yield Ruling("fails", f"{CANDIDATE} {miss}.", mend)
+
+
+class Learned(Rule):
+    """No level is passed by the weights as they are initialised."""
+
+    def rulings(self, evidence: Evidence) -> Iterator[Ruling]:
+        for row in evidence.rows:
+            scores = [r.trial.untrained for r in row.results(CANDIDATE) if r.trial.untrained]
+            if row.audit and not row.level.weights_of and max(scores or [0]) >= row.audit.pass_line:
+                yield Ruling(
+                    "fails",
+                    f"It scores {max(scores):.1%} on {row.label} with no training, so it is wired "
+                    "for the task and has not learned it.",
+                    "Remove what the student knows of the task, and let training find it.",
+                )
+                return
 
 
 class Growth(Rule):
@@ -101,7 +127,8 @@ class Compression(Rule):
     def rulings(self, evidence: Evidence) -> Iterator[Ruling]:
         if limit := evidence.gate.rules.cost_limit:
             for size in evidence.sizes:
-                yield from self._on(evidence.row(size.name, evidence.gate.longest), limit)
+                for level in evidence.gate.costed:
+                    yield from self._on(evidence.row(size.name, level), limit)
 
     def _on(self, row: LevelResults, limit: float) -> Iterator[Ruling]:
         where = f"on {row.label} ({length_label(row.level.length)} tokens)"
@@ -127,10 +154,11 @@ class Compression(Rule):
                 over = f"{share:.0%} of uncompressed's {where}, and the limit is {limit:.0%}"
                 yield Ruling("fails", f"The {what} are {over}.", mend)
         if row.size == row.evidence.sizes[-1].name:
+            which = f" on {row.level.name}" * (len(row.evidence.gate.costed) > 1)
             yield Ruling(
                 "passes",
-                f"Each book token costs {found.bytes:.0%} of uncompressed's notebook bytes and "
-                f"{found.operations:.0%} of its read operations.",
+                f"Each book token{which} costs {found.bytes:.0%} of uncompressed's notebook bytes "
+                f"and {found.operations:.0%} of its read operations.",
             )
 
 
@@ -166,10 +194,10 @@ class Baseline(Rule):
             elif size == evidence.sizes[-1].name:
                 yield Ruling("passes", f"It leads {baseline} by {gap}, and no-memory is at chance.")
         for row in (row for row in evidence.gating if row.level.role == "basic"):
-            if row.standing(baseline) in ("failed", "tied"):
+            if row.standing(baseline) in ("failed", "tied", "unconfirmed"):
                 yield Ruling(
                     "lacks evidence",
                     f"{baseline} did not pass the basic level {row.label}, with "
                     f"{row.described(baseline)}, so a lead over it shows nothing.",
-                    f"Add seeds, or give {row.trained.level.name} a larger budget in the gate.",
+                    f"Give {row.trained.level.name} a larger budget in the gate.",
                 )

@@ -30,11 +30,22 @@ def judge(exam: Exam) -> Verdict:
     if found := [gap for row in basic if (gap := _gap(row))]:
         return _verdict("inconclusive", found)
     if found := [_failure(row) for row in gating if row.failed] + ruled("fails"):
-        passed = ", ".join(row.label for row in basic)
-        return _verdict("promising", found, f"The basic levels pass: {passed}.")
+        return _verdict("promising", found, *_passed(evidence))
     if found := [gap for row in gating if (gap := _gap(row))] + ruled("lacks evidence"):
         return _verdict("inconclusive", found)
     return _scale_up(evidence, rulings)
+
+
+def _passed(evidence: Evidence) -> Iterator[str]:
+    passed = [x for x in evidence.gating if x.counts and x.standing(CANDIDATE) == "passed"]
+    yield f"The basic levels pass: {_labels([x for x in passed if x.level.role == 'basic'])}."
+    for name in dict.fromkeys(row.level.group for row in passed if row.level.group):
+        if set(rows := [row for row in evidence.gating if row.level.group == name]) <= set(passed):
+            yield f"It passes {name}: {_labels(rows)}."
+
+
+def _labels(rows: list[LevelResults]) -> str:
+    return ", ".join(row.label for row in rows)
 
 
 def _verdict(name: VerdictName, found: list[Violation], *more: str) -> Verdict:
@@ -101,7 +112,12 @@ def _gap(row: LevelResults) -> Violation | None:
         if tied.standing(arm) == "tied":
             return Violation(
                 f"On {tied.label}, the seeds of {arm} are tied: {tied.described(arm)}.",
-                f"Break the tie with --seeds {row.evidence.seeds + 1}.",
+                f"Break the tie with --seeds {len(tied.results(arm)) + 1}.",
+            )
+        if tied.standing(arm) == "unconfirmed":
+            return Violation(
+                f"On {tied.label}, {arm} just fails, on one seed alone: {tied.described(arm)}.",
+                "A second seed must agree. `cogito show` says what became of it.",
             )
     reason = f"{row.label} does not count, because {trained.label} does not."
     return None if row.counts else Violation(reason, f"Complete {trained.label} first.")
@@ -110,7 +126,11 @@ def _gap(row: LevelResults) -> Violation | None:
 def _scale_up(evidence: Evidence, rulings: list[Ruling]) -> Verdict:
     gate, sizes = evidence.gate, ", ".join(size.name for size in evidence.sizes)
     score, lowest = min((f.accuracy, row.label) for row in evidence.gating if (f := row.figures()))
-    reasons = [f"Every gating level counts and passes. The lowest is {lowest}, at {score:.1%}."]
+    fewest = min(row.passes(CANDIDATE) for row in evidence.gating)
+    agreed = f", on {fewest} seeds" * (fewest > 1)
+    reasons = [
+        f"Every gating level counts and passes{agreed}. The lowest is {lowest}, at {score:.1%}."
+    ]
     controls = "Full attention passes each at its training length, and no-memory is at chance."
     reasons += [controls] * (not gate.rules.baseline) + [ruling.reason for ruling in rulings]
     step = f"This holds for {gate.name} at {sizes}. "

@@ -13,6 +13,7 @@ from cogito.report.describe import added_loss, contrasts, describe_probes
 from cogito.report.document import ExamReport, LevelReport, SeedReport
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE
+from cogito.specs.results import Try
 
 SHORT = {"full-attention": "full-attn", "uncompressed": "uncompr.", "written-state": "written"}
 
@@ -33,7 +34,23 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
     yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict, exam.provisional))
     yield hanging(*(("-", reason) for reason in exam.reasons))
     yield hanging(("Next:", exam.next_step))
+    yield from _capacity(exam)
     yield from diagnosis(exam)
+
+
+def _capacity(exam: ExamReport) -> Iterator[RenderableType]:
+    if not exam.capacity:
+        return
+    loads = max((x.loads for x in exam.capacity.values()), key=len)
+    first, last = (units.kept(load.bits) for load in (loads[0], loads[-1]))
+    plot = f"accuracy, {first} to {last} bits"
+    title = "Capacity: the most bits kept at the pass line, as the load doubles"
+    grid = table("arm", ">bits", ">notebook", plot, title=title)
+    for arm, found in exam.capacity.items():
+        bars = Text("".join(units.bars([load.accuracy]) for load in found.loads), "cyan")
+        size = units.size(found.notebook_bytes) if found.bits else "-"
+        grid.add_row(arm, units.kept(found.bits, found.at_least), size, bars)
+    yield grid
 
 
 def diagnosis(exam: ExamReport) -> Iterator[RenderableType]:
@@ -71,16 +88,29 @@ def _accuracy(arm: SeedReport) -> str:
     return units.with_margin(arm.accuracy, arm.intervals.accuracy) + ("*" if arm.reused else " ")
 
 
+def _scores(arm: SeedReport) -> tuple[str, str]:
+    return _accuracy(arm), units.percent(arm.exact).rstrip("%")
+
+
+def _selection(tried: Try) -> str:
+    ending = "stopped" if tried.stopped else "diverged"
+    return ending if tried.selection is None else units.percent(tried.selection)
+
+
 def _standing(level: LevelReport) -> Text:
     return Text(level.result, "yellow" if not level.counts else "green" if level.passed else "red")
 
 
 def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
+    title = "Free-running accuracy, in %, ± a 95% interval, and whole answers that are exact"
     arms = (f">{SHORT.get(arm, arm)}" for arm in exam.arms)
-    grid = table("level", ">pass", *arms, "", title="Free-running accuracy, in %, ± a 95% interval")
+    grid = table("level", ">pass", *arms, "", title=title)
     for level in levels:
         scores = (_accuracy(level.arms[arm]) for arm in exam.arms)
         grid.add_row(exam.label(level), f"{100 * level.pass_line:.1f}", *scores, _standing(level))
+        if any(arm.intervals for arm in level.arms.values()):
+            exact = (_scores(level.arms[arm])[1] + " " for arm in exam.arms)
+            grid.add_row("  exact", "", *exact, style="dim")
     return grid
 
 
@@ -128,20 +158,25 @@ def probes(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Renderab
 
 
 def _trials(exam: ExamReport) -> Table:
-    headings = ("level", "arm", ">seed", ">accuracy", "tries: selection, steps, time")
-    grid = table(*headings, title="Trials (> marks the try that was scored, + an extension)")
+    headings = ("level", "arm", ">seed", ">accuracy", ">exact", "tries")
+    grid = table(
+        *headings,
+        title="Trials. A try has its step scale, selection score, steps (+ if extended) and time",
+    )
     for level in exam.levels:
         for name, arm in level.arms.items():
             for seed in arm.seeds:
                 tries = [
                     f"{'>' if index == seed.chosen_try else ' '}"
-                    f"{'diverged' if t.selection is None else units.percent(t.selection)}, "
+                    f"x{t.step_scale:.2g} {_selection(t)}, "
                     f"{t.steps}{'+' * t.extended}, {units.duration(t.seconds)}"
                     for index, t in enumerate(seed.tries)
                 ]
                 notes = [f" weights of {level.weights_of}"] if level.weights_of else tries
                 text = "\n".join(filter(None, [*notes, seed.detail]))
-                grid.add_row(exam.label(level), name, str(seed.seed), _accuracy(seed), text)
+                grid.add_row(
+                    exam.label(level), SHORT.get(name, name), str(seed.seed), *_scores(seed), text
+                )
     return grid
 
 
@@ -167,11 +202,20 @@ def _costs(exam: ExamReport) -> Iterator[Table]:
 
 def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table]:
     for name in exam.arms:
-        headings = (">seed", ">books", ">accuracy", ">forced", "by depth", ">a book", ">peak")
+        headings = (
+            ">seed",
+            ">books",
+            ">accuracy",
+            ">exact",
+            ">forced",
+            "by depth",
+            ">a book",
+            ">peak",
+        )
         grid = table("level", *headings, title=f"Stretched: {name}")
         for level in levels:
             for seed in level.arms[name].seeds:
-                row = [exam.label(level), str(seed.seed), str(level.books), _accuracy(seed)]
+                row = [exam.label(level), str(seed.seed), str(seed.books or ""), *_scores(seed)]
                 if seed.by_letter and seed.by_depth and seed.cost:
                     row += [
                         f"{100 * sum(seed.by_letter) / len(seed.by_letter):.1f}",
@@ -196,5 +240,5 @@ def dry_run(forecast: DryRun) -> Iterator[RenderableType]:
         f"{units.duration(forecast.seconds)} on {units.several(forecast.workers, 'worker')} "
         f"({forecast.hardware.name}), with {units.size(forecast.peak_bytes)} of tensors in the "
         "largest. That assumes one try each, for its whole budget: an arm that learns stops "
-        "sooner, and one that fails tries again."
+        "sooner, one that fails tries again, and `scale up` takes a second seed."
     )

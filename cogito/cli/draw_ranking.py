@@ -17,7 +17,7 @@ def comparison(found: Comparison) -> Iterator[RenderableType]:
     for side, design, key, name in sides:
         told = Text.assemble(f"{design} on {found.gate}, exam {key}: ", verdict_text(name))
         yield hanging((f"{side}:", told))
-    headings = ("level", ">seeds", ">A", ">B", ">B - A", ">95% interval", "ahead")
+    headings = ("level", ">seeds", ">A", ">B", ">B - A", ">95% interval", "ahead", ">exact A, B")
     grid = table(*headings, title="Free-running accuracy on the same books, in %")
     several = len({level.sizes for level in found.levels}) > 1
     for level in found.levels:
@@ -28,6 +28,7 @@ def comparison(found: Comparison) -> Iterator[RenderableType]:
             f"{100 * level.difference:+z.1f}",
             " to ".join(f"{100 * end:+z.1f}" for end in level.interval),
             {"first": "A", "second": "B"}.get(level.ahead, ""),
+            ", ".join(f"{100 * exact:.0f}" for exact in level.exact),
         )
     yield grid
     if any(len(level.seeds) == 1 for level in found.levels):
@@ -45,26 +46,29 @@ def board(found: Board, rows: int) -> Iterator[RenderableType]:
     exams = units.several(found.exams, "exam")
     yield Text(f"{found.gate} ({found.gate_fingerprint[:8]}), from {exams}", "bold")
     sized = len({entry.size for entry in found.entries}) > 1
-    grid = table(
-        ">#", "design", "verdict", ">seeds", ">passed", ">mean", ">notebook", ">read", "exam"
-    )
+    loaded = any(entry.capacity is not None for entry in found.entries)
+    figures = (">passed", ">mean", ">exact", ">notebook", ">read")
+    grid = table(">#", "design", "verdict", *[">bits"] * loaded, *figures)
     for column in grid.columns[2:]:
         column.no_wrap = True
     for entry in found.entries[:rows]:
         grid.add_row(
             str(entry.rank),
-            entry.design + f" {entry.size}" * sized + " ★" * entry.best_trade_off,
-            verdict_text(entry.verdict),
-            str(entry.seeds),
+            Text.assemble(
+                entry.design + f" {entry.size}" * sized + " ★" * entry.best_trade_off,
+                (f"\n{entry.exam}", "dim"),
+            ),
+            verdict_text(entry.verdict).append(f"\n{units.several(entry.seeds, 'seed')}", "dim"),
+            *[units.kept(entry.capacity, entry.at_least)] * loaded,
             f"{entry.passed}/{entry.gating}",
-            units.percent(entry.accuracy),
+            units.percent(entry.accuracy).rstrip("%"),
+            units.percent(entry.exact).rstrip("%"),
             units.size(entry.notebook_bytes),
             units.count(entry.read_operations),
-            entry.exam,
         )
     yield grid
     yield "★ No other design is really better in one way, and as good in the rest."
-    yield "Designs share a rank unless they differ by 2 points and their 95% interval."
+    yield "Ranked by verdict, bits kept, levels passed, and then any real lead in the mean."
     if len(found.entries) > rows:
         yield f"{len(found.entries) - rows} more rank lower. See them with --limit."
     if found.left_out:

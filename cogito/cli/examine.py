@@ -18,7 +18,9 @@ def exam(
         list[str] | None, Option(help="Only this level, and those it needs. Repeatable.")
     ] = None,
     size: Annotated[list[str] | None, Option(help="tiny, 5m, 10m, 30m or 50m. Repeatable.")] = None,
-    seeds: Annotated[int | None, Option(help="How many seeds. The gate names the default.")] = None,
+    seeds: Annotated[
+        int | None, Option(help="Fix the number of seeds. By default they are added as needed.")
+    ] = None,
     first_seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
     stream: Annotated[
         str, Option(help="The books to score: final, final-NAME for others, or selection.")

@@ -42,7 +42,10 @@ def flat(design: Design) -> Changes:
             found |= leaves(value, f"{prefix}{key}.") if nested else {prefix + key: value}
         return found
 
-    return leaves(design.options, "") | {"step_scale": design.step_scale}
+    # An option at a default that fingerprints leave out is still an option.
+    fields = STUDENTS[name].options.model_fields if (name := design.shipped_student) else {}
+    unset = {k: x.default for k, x in fields.items() if x.exclude_if and k not in design.options}
+    return leaves(design.options | unset, "") | {"step_scale": design.step_scale}
 
 
 def search_space(design: Design) -> Search:

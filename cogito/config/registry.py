@@ -52,6 +52,7 @@ REGISTRY = {
         "keyed": "cogito.tasks.lookup:Keyed",
         "chain": "cogito.tasks.chain:Chain",
         "hops": "cogito.tasks.chain:Hops",
+        "quote": "cogito.tasks.quote:Quote",
         "prose": "cogito.tasks.prose:Prose",
         "next-token": "cogito.tasks.next_token:NextToken",
         "mqar": "cogito.tasks.mqar:Mqar",

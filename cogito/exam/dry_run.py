@@ -56,7 +56,7 @@ def plan_dry_run(exam: Exam, runs: Runs, workers: int) -> Activity[DryRun]:
         if not planned.stored:
             pace, recipe = estimates[key.size, key.arm][key.level], level.recipe
             looks = steps // recipe.check_every * recipe.check_books + recipe.selection_books
-            books = level.books + (looks if steps else 0)
+            books = request.books(level, key.arm) + (looks if steps else 0)
             seconds = steps * pace.seconds_per_step + books * pace.seconds_per_book
             planned = planned.evolve(seconds=seconds, peak_bytes=pace.peak_bytes)
         trials.append(planned)

@@ -17,6 +17,7 @@ from cogito.tasks.ingest import is_hash, read_corpus
 from cogito.tasks.load_gate import load_gate
 
 MAX_SEED = 2**31
+MOST_SEEDS = 3  # to which seeds are added: two must agree, and a third breaks a tie
 
 
 def make_request(
@@ -52,7 +53,7 @@ def request_for(
     arms: Sequence[str] = (),
     stream: str = FINAL,
 ) -> Request:
-    seeds = gate.seeds if seeds is None else seeds
+    fixed, seeds = seeds is not None, gate.seeds if seeds is None else seeds
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"--seeds {seeds}: give a number of seeds from 1 to {MAX_SEEDS}.")
     if not 0 <= first_seed <= MAX_SEED:
@@ -68,7 +69,7 @@ def request_for(
     words = ["cogito", "exam", *naming]
     for option, values in {"--level": levels, "--size": sizes, "--arm": arms}.items():
         words += [word for value in values for word in (option, value)]
-    words += ["--seeds", str(seeds)] * (seeds != gate.seeds)
+    words += ["--seeds", str(seeds)] * fixed
     words += ["--first-seed", str(first_seed)] * (first_seed != 0)
     words += ["--stream", stream] * (stream != FINAL)
     words += ["--fresh"] * fresh + ["--finish"] * finish
@@ -78,6 +79,7 @@ def request_for(
         gate=gate,
         sizes=tuple(sorted(chosen, key=lambda size: (size.parameters, size.name))),
         seeds=tuple(range(first_seed, first_seed + seeds)),
+        spare_seeds=() if fixed else tuple(range(first_seed + seeds, first_seed + MOST_SEEDS)),
         levels=_with_parents(gate, levels),
         arms=chosen_arms(gate, arms),
         stream=stream,
@@ -94,10 +96,7 @@ def chosen_arms(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _with_parents(gate: Gate, names: Sequence[str]) -> tuple[str, ...]:
-    wanted = {gate.level(name).name for name in names}
-    for level in reversed(gate.levels):
-        if level.needs and level.name in wanted:
-            wanted.add(level.needs)
+    wanted = {level.name for name in names for level in gate.lineage(gate.level(name))}
     return tuple(level.name for level in gate.levels if level.name in wanted or not names)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cogito.analysis.early_stop import settled
+from cogito.analysis.early_stop import owed, settled
+from cogito.analysis.seeds import wanted_keys
 from cogito.analysis.verdict import judge
 from cogito.config.versions import job_fingerprint
 from cogito.execution.executor import Executor
@@ -24,6 +25,7 @@ from cogito.specs.exam import Exam, Request, Result, TrialKey
 from cogito.specs.gate import CANDIDATE, NO_MEMORY
 from cogito.specs.jobs import FitJob, ScoreJob, SurveyJob, TrainJob, WiringJob
 from cogito.specs.results import Hardware, Score, Trial, Wiring
+from cogito.stats import guessing
 from cogito.store.runs import Runs, Stored, Work, new_id, now
 from cogito.tasks.audit import audit_levels
 
@@ -118,10 +120,14 @@ class ExamRunner:
 
     def wanted(self) -> Sequence[TrialKey]:
         """Given the results so far."""
-        return self.exam.request.keys
+        exam, keys = self.exam, wanted_keys(self.exam)
+        if exam.request.finish or not settled(exam):
+            return keys
+        kept = {*(result.key for result in exam.results), *owed(exam)}
+        return [key for key in keys if key in kept]
 
     def finished(self) -> bool:
-        return not self.exam.request.finish and settled(self.exam)
+        return not self.exam.request.finish and settled(self.exam) and not owed(self.exam)
 
     def save(self, last: bool) -> None:
         self.runs.save(self.exam.evolve(verdict=judge(self.exam) if last else None))
@@ -165,7 +171,7 @@ class ExamRunner:
         level = self.exam.level(key.level)
         if not (trial := self._trial(key._replace(level=level.trained_at))):
             return None
-        score = None
+        score, line = None, self.exam.audits[level.name].pass_line
         if trial.value.weights and trial.value.fit:
             job = ScoreJob(
                 **self._common(key),
@@ -173,7 +179,9 @@ class ExamRunner:
                 weights=trial.value.weights,
                 shape=trial.value.fit.shape,
                 stream=self.exam.request.stream,
-                books=level.books,
+                books=self.exam.request.books(level, key.arm),
+                pass_line=self._line(key),
+                capacity=(level.capacity, line) if level.capacity else None,
             )
             if not (score := self._find(Score, key, job)):
                 return None
@@ -192,7 +200,18 @@ class ExamRunner:
             parent = self._trial(key._replace(level=level.start_from))
             if not (parent and parent.value.weights):
                 return None
-        may_pass = key.arm != NO_MEMORY and not level.guessable
+        gate = self.exam.request.gate
+        # A leak in a user's task or text may show no sign until late, so there it gets every step.
+        blind = key.arm == NO_MEMORY and not (level.task.code.main or level.task.corpus)
+        books = level.recipe.check_books
+        longer = [
+            (x.few_books, x.length)
+            for x in gate.levels
+            if (x.weights_of, x.task) == (level.name, level.task)
+            and x.gates
+            and gate.stakes(x, key.arm)
+            and not self.exam.request.capped(x, key.arm)
+        ]
         job = TrainJob(
             **self._common(key),
             precision=self.exam.hardware.precision,
@@ -200,13 +219,22 @@ class ExamRunner:
             size=self.exam.request.size(key.size),
             **level.tokens,
             recipe=level.recipe,
-            pass_line=self.exam.audits[level.name].pass_line if may_pass else None,
+            pass_line=self._line(key),
+            futile_at=guessing(self.exam.audits[level.name], books) if blind else None,
+            further=max(longer, key=lambda pair: pair[1], default=None),
         )
         return self._find(Trial, key, job)
 
     def _common(self, key: TrialKey) -> dict[str, Any]:
         level, design = self.exam.level(key.level), self.exam.request.design_of(key.arm)
-        return {"design": design, "task": level.task, "length": level.length, "seed": key.seed}
+        relabels = self.exam.audits[self.exam.request.gate.lineage(level)[0].name].relabels
+        relabel = level.vocabulary if relabels and not design.backbone else 0
+        books = {"task": level.task, "length": level.length, "seed": key.seed, "relabel": relabel}
+        return {"design": design, **books}
+
+    def _line(self, key: TrialKey) -> float | None:
+        staked = self.exam.request.gate.stakes(self.exam.level(key.level), key.arm)
+        return self.exam.audits[key.level].pass_line if staked else None
 
     def _find(
         self, kind: type[Work], key: TrialKey, job: TrainJob | ScoreJob

@@ -50,6 +50,8 @@ def stretched_levels(
             length=length,
             books=books or min(max(TOKENS // length, FEWEST_BOOKS), MOST_BOOKS),
             start_from=None,
+            capacity=None,
+            costed=False,
             weights_of=source.name,
         )
         for length in lengths

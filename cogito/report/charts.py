@@ -146,6 +146,18 @@ def by_length(exam: ExamReport) -> Iterator[Chart]:
             yield _chart(f"The weights of {exam.label(trained)}", partial(draw, levels))
 
 
+def by_load(exam: ExamReport) -> Iterator[Chart]:
+    def draw(level: LevelReport, axes: Axes) -> None:
+        for arm, found in exam.capacity.items():
+            _line(axes, exam, arm, [(x.bits, x.accuracy, x.interval) for x in found.loads])
+        axes.axhline(level.pass_line, color="black", linewidth=1)
+        _log_axis(axes, lambda bits: length_label(round(bits)))
+        _accuracy_axis(axes, "bits in the book", level.floor)
+
+    for level in [x for x in exam.levels if x.capacity and exam.capacity][-1:]:
+        yield _chart(f"The weights of {exam.label(level)}", partial(draw, level))
+
+
 def trade_offs(board: Board) -> Iterator[Chart]:
     def draw(field: str, label: str, unit: Callable[[float], str], axes: Axes) -> None:
         places = {entry: (getattr(entry, field), entry.accuracy or 0) for entry in entries}

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from cogito.analysis.capacity import Capacity, capacity
 from cogito.analysis.diagnosis import Finding, diagnose
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.analysis.rules import lead, shares
@@ -18,6 +19,7 @@ class SeedReport(Extras):
     outcome: str
     detail: str = ""
     seed: int | None = None
+    books: int | None = None  # the level's, or more if the score was near the pass line
     reused: bool = False
     accuracy: float | None = None
     exact: float | None = None
@@ -27,6 +29,7 @@ class SeedReport(Extras):
     intervals: Intervals | None = None
     cost: Cost | None = None
     parameters: int | None = None
+    untrained: float | None = None  # the accuracy of the weights as initialised
     seconds_per_book: float | None = None
     tries: tuple[Try, ...] = ()
     chosen_try: int | None = None
@@ -51,6 +54,7 @@ class LevelReport(Spec):
     floor_bits: float
     pass_line: float
     weights_of: str | None
+    capacity: int | None = None  # the longest load
     running: bool = False
     guessable: bool = False
     counts: bool
@@ -63,13 +67,15 @@ class LevelReport(Spec):
         """In a word: void if the level does not count, and bracketed if it does not gate."""
         if self.standing == "missing" or self.guessable:
             return "-"
-        word = {"passed": "pass", "failed": "fail"}.get(self.standing, self.standing)
+        word = {"passed": "pass", "failed": "fail", "unconfirmed": "near"}.get(
+            self.standing, self.standing
+        )
         word = word if self.counts else "void"
         return f"({word})" if self.role == "reported" else word
 
 
 class CostReport(Spec):
-    """The candidate's cost for each token of the longest gating level, against uncompressed's."""
+    """The candidate's cost for each token of a long level, against uncompressed's."""
 
     size: str
     level: str
@@ -102,6 +108,7 @@ class ExamReport(Spec):
     levels: tuple[LevelReport, ...]
     stretches: tuple[LevelReport, ...]
     costs: tuple[CostReport, ...]
+    capacity: dict[str, Capacity]  # by arm, at the largest size
     lead: Gap | None  # over the gate's baseline, at the largest size
     wiring: Wiring | None
 
@@ -113,7 +120,7 @@ def report(exam: Exam) -> ExamReport:
     request, evidence, verdict = exam.request, Evidence(exam), exam.verdict
     sizes = [size.name for size in request.sizes]
     asked = [request.gate.level(name) for name in request.levels]
-    longest = [evidence.row(size, request.gate.longest) for size in sizes]
+    longest = [evidence.row(size, level) for size in sizes for level in request.gate.costed]
     stretched = [_level(evidence.row(s, level)) for s in sizes for level in exam.stretches]
     return ExamReport(
         id=exam.id,
@@ -126,7 +133,7 @@ def report(exam: Exam) -> ExamReport:
         gate=request.gate.name,
         gate_fingerprint=request.gate.fingerprint,
         sizes=tuple(sizes),
-        seeds=request.seeds,
+        seeds=exam.seeds,
         arms=request.gate.arms,
         stream=request.stream,
         provisional=request.provisional,
@@ -144,6 +151,7 @@ def report(exam: Exam) -> ExamReport:
             for x in longest
             if (s := shares(x))
         ),
+        capacity={a: x for a in request.gate.arms if (x := capacity(evidence, sizes[-1], a))},
         lead=lead(evidence, sizes[-1]),
         wiring=exam.wiring,
     )
@@ -178,10 +186,12 @@ def _seed(result: Result) -> SeedReport:
         outcome=result.outcome,
         detail=result.detail,
         seed=result.key.seed,
+        books=len(result.figures.by_book) if result.figures else None,
         reused=result.reused,
         cost=score.cost if score else None,
         parameters=trial.fit.parameters if trial.fit else None,
         seconds_per_book=score.seconds_per_book if score else None,
+        untrained=trial.untrained,
         tries=trial.tries,
         chosen_try=trial.chosen,
     )

@@ -42,7 +42,7 @@ def _clock(status: Status, began: float) -> str:
 def _place(key: TrialKey, status: Status) -> str:
     request = status.exam.request
     size = f" {key.size}" if len(request.sizes) > 1 else ""
-    return key.level + size + (f" seed {key.seed}" if len(request.seeds) > 1 else "")
+    return key.level + size + (f" seed {key.seed}" if request.seeds != (key.seed,) else "")
 
 
 def _ending(result: Result) -> str:
@@ -78,7 +78,7 @@ def _under_way(running: Running) -> Text:
         return Text(now.phase, style="yellow")
     filled = BAR * now.done // now.total
     note = f"{now.point.accuracy:.0%}" if now.point else "score" if now.phase == "scoring" else ""
-    again = "²" if now.attempt > 1 else ""
+    again = " ²³⁴"[now.attempt - 1].strip()
     return Text(f"{'█' * filled}{'░' * (BAR - filled)}{again} {note}", style="yellow")
 
 

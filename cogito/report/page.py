@@ -26,6 +26,11 @@ def page(exam: ExamReport, board: Board, summary: LoopSummary | None = None) -> 
     running = all(level.running for level in exam.levels)
     sections = [
         (
+            "By load",
+            "Free-running accuracy at doubling loads, until it falls below the pass line (black).",
+            list(charts.by_load(exam)),
+        ),
+        (
             "Learning curves",
             "Accuracy on the selection stream, while the books grow. A dashed try was not scored.",
             charts.curves(exam),

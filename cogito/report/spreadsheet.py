@@ -61,6 +61,7 @@ def _rows(exam: ExamReport) -> Iterator[dict[str, Any]]:
                 row |= level.model_dump(include=set(LEVEL))
                 row |= seed.model_dump(include={*SEED, *FIGURES, "detail"})
                 if seed.intervals:
+                    row["books"] = seed.books
                     ends = [end for name in FIGURES for end in getattr(seed.intervals, name)]
                     row |= dict(zip(BOUNDS, ends, strict=True))
                 yield row

@@ -15,6 +15,10 @@ def with_margin(share: float, interval: tuple[float, float]) -> str:
     return f"{100 * share:.1f}±{100 * max(share - interval[0], interval[1] - share):.1f}"
 
 
+def kept(bits: float | None, at_least: bool = False) -> str:
+    return "-" if bits is None else f"{'≥' * at_least}{bits:,.0f}"
+
+
 def several(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

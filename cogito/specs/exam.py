@@ -15,6 +15,7 @@ VerdictName = Literal["invalid", "not ready", "inconclusive", "promising", "scal
 VERDICTS: tuple[VerdictName, ...] = get_args(VerdictName)  # from the lowest
 # A trial is small if its parameters times the tokens of a batch are at most this.
 SMALL_TRIAL = 2**37
+SLOW_FOR_ATTENTION = 4096  # tokens
 
 
 class TrialKey(NamedTuple):
@@ -31,6 +32,7 @@ class Request(Spec):
     gate: Gate
     sizes: tuple[Size, ...]
     seeds: tuple[int, ...]
+    spare_seeds: tuple[int, ...] = omitted(())  # which are added where a result is in doubt
     levels: tuple[str, ...]  # those that were asked for, and those whose weights they need
     arms: tuple[str, ...]
     stream: str = omitted(FINAL)  # of the books that are scored
@@ -46,6 +48,10 @@ class Request(Spec):
     @property
     def provisional(self) -> bool:
         return self.stream == SELECTION
+
+    @property
+    def every_seed(self) -> tuple[int, ...]:
+        return (*self.seeds, *self.spare_seeds)
 
     @property
     def keys(self) -> list[TrialKey]:
@@ -88,6 +94,12 @@ class Request(Spec):
         """Full attention's cost is quadratic, so past a limit it is not scored."""
         too_long = level.length > self.gate.rules.full_attention_limit
         return arm == FULL_ATTENTION and level.weights_of is not None and too_long
+
+    def books(self, level: Level, arm: str) -> int:
+        """Full attention is slow on long books, and where it has no say it is given fewer."""
+        idle = arm == FULL_ATTENTION and not self.gate.stakes(level, arm)
+        slow = level.length >= SLOW_FOR_ATTENTION and level in self.gate.levels
+        return level.few_books if idle and slow else level.books
 
     def design_of(self, arm: str) -> Design:
         return self.design if arm == CANDIDATE else self.gate.controls[arm]
@@ -141,6 +153,11 @@ class Exam(Spec):
     verdict: Verdict | None = None  # None until the exam ends
     seconds: float = 0
     imported: bool = False
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        """Those that were asked for, and those that were added."""
+        return tuple(sorted({*self.request.seeds, *(result.key.seed for result in self.results)}))
 
     @property
     def levels(self) -> dict[str, Level]:

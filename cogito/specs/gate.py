@@ -60,12 +60,14 @@ class Recipe(Spec):
     answer_noise: Share = 0.3
     start_length: Length | None = None
     length_spread: Share = 0.4
+    mix: Annotated[float, Field(ge=0, le=0.9)] = omitted(0)  # of steps, at earlier lengths
     grow_at: Share = 0.8
     stop_at: Share = 0.97
     check_every: Steps = 25
     check_books: Books = 32
     selection_books: Books = 128
     extension: float = Field(default=0.5, ge=0, le=10)
+    step_ratio: Annotated[float, Field(gt=1, le=100)] = omitted(3)  # to the steps that are raced
     retry_step_scale: float = Field(default=0.5, gt=0)
     retry_renewal: Share = 0.2
 
@@ -96,6 +98,9 @@ class _LevelFields(Spec):
     prize_bits: float = Field(gt=0)
     start_from: Name | None = None
     weights_of: Name | None = None
+    capacity: Length | None = omitted(None)  # its weights are scored at doubling loads, up to this
+    group: Prose = omitted("")  # what a verdict calls the levels that share it, if all are passed
+    costed: bool = omitted(False)  # the cost limit holds here, as it does on the longest level
 
 
 class LevelFile(_LevelFields):
@@ -148,6 +153,10 @@ class Level(_LevelFields):
         return {"vocabulary": self.vocabulary, "words": self.words}
 
     @property
+    def few_books(self) -> int:
+        return max(self.books // 4, 8)
+
+    @property
     def gates(self) -> bool:
         return self.role != "reported"
 
@@ -175,7 +184,7 @@ class Gate(Spec):
     @property
     def fingerprint(self) -> str:
         levels = [
-            (level.task.identity, level.model_dump(exclude={"task", "description"}))
+            (level.task.identity, level.model_dump(exclude={"task", "description", "group"}))
             for level in self.levels
         ]
         controls = {arm: design.fingerprint for arm, design in self.controls.items()}
@@ -195,6 +204,29 @@ class Gate(Spec):
     def longest(self) -> Level:
         """The level at which costs are judged."""
         return max((level for level in self.levels if level.gates), key=lambda x: x.length)
+
+    @property
+    def costed(self) -> tuple[Level, ...]:
+        return tuple(x for x in self.levels if x.costed or x.name == self.longest.name)
+
+    @property
+    def loaded(self) -> Level | None:
+        """The level that measures capacity."""
+        return next((level for level in self.levels if level.capacity), None)
+
+    @property
+    def repeating(self) -> tuple[str, ...]:
+        """The arms that are given more seeds."""
+        return (CANDIDATE, *filter(None, [self.rules.baseline]))
+
+    def stakes(self, level: Level, arm: str) -> bool:
+        """Is this arm meant to pass? Full attention need only do so at its training length."""
+        excused = arm == FULL_ATTENTION and level.weights_of and arm not in self.repeating
+        return not (arm == NO_MEMORY or level.guessable or excused)
+
+    def lineage(self, level: Level) -> list[Level]:
+        """The levels whose weights it needs, from the first, and then itself."""
+        return [*(self.lineage(self.level(level.needs)) if level.needs else []), level]
 
     def level(self, name: str) -> Level:
         levels = {level.name: level for level in self.levels}

@@ -49,6 +49,7 @@ class StudentJob(Job):
     seed: int
     precision: str
     weights: str | None = None  # SHA-256 of the warm start, or of the student to score
+    relabel: int = 0  # the vocabulary, if the seed swaps the names of its tokens
 
 
 class TrainJob(StudentJob, SizedJob):
@@ -56,6 +57,9 @@ class TrainJob(StudentJob, SizedJob):
 
     recipe: Recipe
     pass_line: float | None  # None where no pass is expected, which gets one try
+    # For an arm that should learn nothing: it stops early if its accuracy is no more than this.
+    futile_at: float | None = None
+    further: tuple[int, int] | None = None  # books, and their length, that a try must also pass
     # Where an earlier run of this job had got to. It does not change the result.
     checkpoint: bytes | None = Field(default=None, exclude=True, repr=False)
 
@@ -66,6 +70,8 @@ class ScoreJob(StudentJob):
     shape: Shape
     stream: str
     books: int
+    pass_line: float | None = None  # a score that is near it gets more books
+    capacity: tuple[int, float] | None = None  # the longest load, and the line that one must reach
 
 
 class WiringJob(FitJob):

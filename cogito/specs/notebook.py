@@ -4,9 +4,9 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from cogito.specs.base import Composed, Spec
+from cogito.specs.base import Composed, KeyFault, Spec, omitted
 
 Count = Annotated[int, Field(ge=1, le=4096)]
 Heads = Literal[1, 2, 4, 8, 16]
@@ -127,6 +127,14 @@ class NotebookOptions(Composed):
     address: Literal["content", "position"] = "content"
     read: Read = Field(default=DenseRead(), discriminator="kind")
     window_scale: int = Field(default=1, ge=1, le=8)
+    # Each note is cut to this many numbers, which every head reads as both key and value.
+    latent: Annotated[int, Field(ge=2, le=1024)] | None = omitted(None)
+
+    @model_validator(mode="after")
+    def _composes(self) -> "NotebookOptions":
+        if self.latent and self.address == "position":
+            raise KeyFault(("latent",), "a latent note has no key to turn. Use `address: content`.")
+        return self
 
 
 class GuidedOptions(Spec):
@@ -137,11 +145,12 @@ SEARCH: dict[str, list[Any]] = {
     "encoder.kind": ["two-way", "causal"],
     "encoder.layers": [1, 2, 3],
     "encoder.reach": [16, 32, 64, 128],
-    "writer.kind": ["average", "notes", "cells", "bixt"],
+    "writer.kind": ["tokens", "average", "notes", "cells", "bixt"],
     "writer.tokens_per_note": [4, 8, 16, 32, 64],
     "writer.heads": [2, 4, 8, 16],
     "address": ["content", "position"],
     "read.kind": ["dense", "top-k", "two-level", "looped"],
     "read.slots": [8, 32, 64],
     "window_scale": [1, 2],
+    "latent": [None, 8, 14],
 }

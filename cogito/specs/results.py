@@ -16,6 +16,8 @@ Interval = tuple[float, float]
 ACCIDENTS: tuple[Outcome, ...] = ("crashed", "timed out", "out of memory", "worker lost")
 # A smaller lead is put down to where training happened to stop.
 LEAST_LEAD = 0.02
+# A failure that is this near to the pass line may be luck.
+NEAR = 0.1
 # One cost is lower than another if it is at most the first share of it, and higher past the second.
 CHEAPER, DEARER = 0.9, 1.02
 # With fewer parameters, a CPU loses on bf16's casts and attention what it gains on its products.
@@ -48,6 +50,7 @@ class Audit(Spec):
     question_tokens: int
     letters: int  # in all of one book's answers
     faults: tuple[str, ...]
+    relabels: bool = omitted(False)  # each seed swaps the names of its tokens
 
 
 class Fit(Spec):
@@ -104,8 +107,16 @@ class Try(Spec):
     steps: int
     extended: bool
     seconds: float
-    selection: float | None  # None if the try diverged
+    selection: float | None  # None if the try diverged or was stopped
+    # How far the low end of that score's interval is above the pass line, or of the score on longer
+    # books if that is lower.
+    clearance: float | None = omitted(None)
+    stopped: bool = omitted(False)  # before its end, as it was losing a race
     curve: tuple[Point, ...]
+
+    @property
+    def diverged(self) -> bool:
+        return self.selection is None and not self.stopped
 
 
 class Trial(Spec):
@@ -117,6 +128,8 @@ class Trial(Spec):
     tries: tuple[Try, ...] = ()
     chosen: int | None = None
     weights: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")  # their SHA-256
+    relabelled: bool = omitted(False)
+    untrained: float | None = omitted(None)  # the accuracy of the weights as initialised
     seconds: float = 0
 
 
@@ -197,11 +210,24 @@ class Cost(Spec):
     notes_touched: int | None = omitted(None)  # for one answer token, if the notebook grows
 
 
+class Load(Spec):
+    """One length of book, in the measure of capacity."""
+
+    length: int
+    bits: float
+    books: int
+    accuracy: float
+    interval: Interval
+    exact: float
+    notebook_bytes: int
+
+
 class Score(Spec):
     outcome: Outcome
     detail: str = ""
     figures: Figures | None = None
     cost: Cost | None = None
+    loads: tuple[Load, ...] = omitted(())
     seconds_per_book: float | None = None
     seconds: float = 0
 

@@ -121,7 +121,7 @@ class FeedForward(Block):
         self.up, self.down = linear(width, hidden), linear(hidden, width, 0.5)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.down(F.relu(self.up(norm(x))))
+        return x + self.down(self.up(norm(x)).relu_())
 
 
 class SelfAttention(Block):

@@ -25,6 +25,14 @@ class Read(Block):
         self.out = linear(shape.width, shape.width, 0.5)
         self.sharpness = nn.Parameter(torch.zeros(shape.heads))
 
+    def narrow(self, latent: int) -> None:
+        """For notes of this many numbers, which all the heads share."""
+        width = self.query.in_features
+        self.query, self.out = (
+            linear(width, self.heads * latent),
+            linear(self.heads * latent, width, 0.5),
+        )
+
     def ask(self, x: Tensor, turn: Tensor | None) -> Tensor:
         q = norm(split_heads(self.query(norm(x)), self.heads)) * self.sharpness.exp()[:, None]
         return (q if turn is None else rotate(q, turn)).transpose(1, 2)
@@ -41,8 +49,11 @@ class Read(Block):
         q = self.ask(x, turn)
         if len(keys) != len(q):
             q = q.transpose(1, 2).flatten(0, 1)[:, :, None]
-        found = (by or self.attend)(q, keys, values)
-        return x + self.out(found.transpose(1, 2).reshape(x.shape))
+        if keys.shape[1] == self.heads:
+            found = (by or self.attend)(q, keys, values)
+        else:  # the heads ask the one set of notes as further tokens would
+            found = (by or self.attend)(q.flatten(1, 2)[:, None], keys, values).reshape(q.shape)
+        return x + self.out(found.transpose(1, 2).reshape(*x.shape[:2], -1))
 
 
 def attend_to_best(q: Tensor, keys: Tensor, values: Tensor, slots: int) -> Tensor:

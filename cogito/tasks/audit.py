@@ -85,6 +85,9 @@ def audit(level: Level, rules: Rules) -> Audit:
         question_tokens=batch.questions.shape[2],
         letters=oracle[0].size,
         faults=tuple(faults),
+        # An annotation of a user's own may or may not hold tokens, so such a task is left alone.
+        relabels=task.relabelled
+        and not (level.task.code.main and batch.annotations.keys() - {"trace"}),
     )
 
 

@@ -132,6 +132,10 @@ def _check_place(document: Document, at: Key, level: LevelFile, earlier: dict[st
     for key in ("start_from", "weights_of"):
         if (name := getattr(level, key)) is not None and name not in trained:
             raise document.fault((*at, key), unknown("earlier trained level", name, trained))
+    if level.capacity and any(other.capacity for other in earlier.values()):
+        raise document.fault((*at, "capacity"), "another level has one. Keep one of the two.")
+    if level.costed and level.role == "reported":
+        raise document.fault((*at, "costed"), "a reported level has no say. Remove it.")
     for key in ("start_from", "recipe"):
         if level.weights_of and getattr(level, key):
             raise document.fault((*at, key), "a level with weights_of does not train. Remove it.")
@@ -149,6 +153,16 @@ def _check_fit(document: Document, at: Key, level: LevelFile, task: Task, recipe
                 f"Make it at least {least}, or plant fewer or shorter facts."
             )
             raise document.fault((*at, *key), problem)
+    if level.capacity and not task.load_bits(level.length):
+        problem = "this task's books have no load to double. Use one that does, such as quote."
+        raise document.fault((*at, "capacity"), problem)
+    if level.capacity and level.capacity < level.length:
+        raise document.fault(
+            (*at, "capacity"), "it is the longest load. Make it at least `length`."
+        )
+    for name, length in (("length", level.length), ("capacity", level.capacity)):
+        if length and (refusal := task.refusal(length)):
+            raise document.fault((*at, name), refusal)
     if not level.weights_of and recipe.rows(level.length) * level.length > MAX_LENGTH:
         problem = "a training batch is past the limit of 64M tokens. Lower this, or min_batch."
         raise document.fault((*at, "length"), problem)

@@ -19,6 +19,8 @@ MOST_RACERS = 2**14
 
 
 class Mqar(Task):
+    relabelled = False  # or it would not be the published task
+
     tokens: int = Field(default=256, ge=8, le=2**17)  # the size of the vocabulary
     pairs: int = Field(default=4, ge=2, le=4096)
     random_filler: bool = True

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -44,6 +44,19 @@ class Batch:
 
         return Batch(**take(vars(self)))
 
+    def relabelled(self, labels: Tokens) -> "Batch":
+        """Of the annotations, only `trace` holds tokens."""
+
+        def named(tokens: Any) -> Any:
+            return None if tokens is None else np.append(labels, -1)[tokens]
+
+        parts = {
+            key: named(getattr(self, key)) for key in ("books", "questions", "answers", "twins")
+        }
+        trace = {name: named(x) for name, x in self.annotations.items() if name == "trace"}
+        traces = {name: named(x) for name, x in self.traces.items()}
+        return replace(self, **parts, annotations=self.annotations | trace, traces=traces)
+
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
         def join(parts: list[Any]) -> Any:
@@ -65,6 +78,7 @@ class Task(Spec):
     # level of it can only be reported.
     guessable: ClassVar[bool] = False
     reads_corpus: ClassVar[bool] = False  # it is given the hash of --corpus, as `corpus`
+    relabelled: ClassVar[bool] = True  # each seed may swap the names of its tokens
 
     def on_stream(self, name: str) -> Self:
         """The task for one stream, if its streams need more than different seeds to be apart."""
@@ -99,6 +113,14 @@ class Task(Spec):
         """How each token is spelled, for a pretrained model and for reports. Optional."""
         return ()
 
+    def load_bits(self, length: int) -> float:
+        """What a writer must keep of a book of this length. Optional, for a level's `capacity`."""
+        return 0
+
+    def refusal(self, length: int) -> str | None:
+        """Why it cannot set a book as long as this, if it cannot."""
+        return None
+
     @abstractmethod
     def generate(self, random: Random, count: int, length: int) -> Batch: ...
 
@@ -117,10 +139,20 @@ class Task(Spec):
 BLOCK_TOKENS = 2**14
 
 
-class Stream:
-    """Books that depend only on the task, the stream's name, the seed and their own place."""
+def relabelling(vocabulary: int, seed: int) -> Tokens:
+    """What one seed calls each token. None keeps its own name."""
+    order = Random(np.random.PCG64([vocabulary, seed])).permutation(vocabulary)
+    return np.roll(order, 1)[order.argsort()]
 
-    def __init__(self, spec: TaskSpec, name: str, seed: int) -> None:
+
+class Stream:
+    """Books that depend only on the task, the stream's name, the seed and their own place.
+
+    With `relabel`, which is the size of the student's vocabulary, they are in the seed's labels.
+    """
+
+    def __init__(self, spec: TaskSpec, name: str, seed: int, relabel: int = 0) -> None:
+        self._labels = relabelling(relabel, seed) if relabel else None
         self.task: Task = load_class(spec.code)(**spec.options).on_stream(name)
         # A registered name seeds the books in the form of a class's: next-token as NextToken.
         task = spec.code.name if spec.code.main else spec.code.name.title().replace("-", "")
@@ -128,13 +160,24 @@ class Stream:
 
     def batch(self, index: int, count: int, length: int) -> Batch:
         random = Random(np.random.PCG64([self._entropy, length, index]))
-        return self.task.generate(random, count, length)
+        batch = self.task.generate(random, count, length)
+        return batch if self._labels is None else batch.relabelled(self._labels)
 
-    def blocks(self, books: int, length: int, tokens: int = BLOCK_TOKENS) -> Iterator[Batch]:
+    def spelled(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        """The task's words, by label."""
+        if self._labels is None or not words:
+            return words
+        return tuple(words[token] if token < len(words) else "" for token in self._labels.argsort())
+
+    def blocks(
+        self, books: int, length: int, tokens: int = BLOCK_TOKENS, draw: int = 0
+    ) -> Iterator[Batch]:
         """The stream's first books, about this many tokens at a time. They are the same books for
-        any number of tokens."""
+        any number of tokens. Each `draw` gives others."""
         block = max(1, BLOCK_TOKENS // length)
-        counts = list(enumerate(min(block, books - start) for start in range(0, books, block)))
+        counts = list(
+            enumerate((min(block, books - n) for n in range(0, books, block)), draw << 20)
+        )
         group = max(1, tokens // (block * length))
         for first in range(0, len(counts), group):
             yield Batch.join([self.batch(*x, length) for x in counts[first : first + group]])

@@ -149,6 +149,7 @@ class Usage:
     """For one book and one question, in the dearest batch. Without `counting` it notes nothing."""
 
     counting: bool = True
+    bytes_only: bool = False
     # Entries that are bf16 only because of mixed precision, and so count as float32. That halves
     # some notebooks and not others, so a verdict would depend on the machine.
     narrowed: frozenset[str] = frozenset()
@@ -168,6 +169,8 @@ class Usage:
             for name, x in notebook.items()
         )
         self.notebook_bytes = max(self.notebook_bytes, size / len(books))
+        if self.bytes_only:
+            return notebook
         first = {name: entry[:1] for name, entry in notebook.items()}
         self.holds_book = self.holds_book or holds_book(first, books[0])
         return {
@@ -178,7 +181,7 @@ class Usage:
     @contextmanager
     def reading(self, questions: int) -> Iterator[None]:
         """Around the calls that answer this many questions once."""
-        if not self.counting:
+        if self.bytes_only or not self.counting:
             yield
             return
         with OpCounter() as counter:

@@ -62,8 +62,8 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
         yield "compiled cells agrees", partial(agreement.compare, machine, "cells", True)
     elif part == "quick":
         yield (
-            "cells earns scale up",
-            partial(exam, "cells", lambda _, x: x["verdict"] == "scale up"),
+            "latent earns scale up",
+            partial(exam, "latent", lambda _, x: x["verdict"] == "scale up"),
         )
     elif part == "benchmarks":
         yield "a 128K book at 30m: 20 ms and 0.5 GB", long_book

@@ -20,11 +20,11 @@ def test_a_resumed_trial_ends_as_an_unbroken_one(design, monkeypatch):
     context = replace(CPU, report=heard.append)
     whole, weights = train(job, context)
     saved = [progress.checkpoint for progress in heard if progress.checkpoint]
-    assert len(whole.tries) == 2 and len(saved) == sum(x.steps for x in whole.tries)
-    for done in (3, len(saved) - 2):  # in the first try, and in the second
+    assert len(whole.tries) == 3
+    for done in (3, 9, 12, len(saved) - 2):  # in the first try, in each heat, and after them
         heard.clear()
         resumed = job.model_copy(update={"checkpoint": saved[done - 1]})
         trial, again = train(resumed, context)
         assert (timeless(trial), again) == (timeless(whole), weights)
-        assert sum(progress.phase == "training" for progress in heard) == len(saved) - done
+        assert sum(bool(progress.checkpoint) for progress in heard) == len(saved) - done
         assert job_fingerprint(resumed) == job_fingerprint(job)

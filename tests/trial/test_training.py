@@ -15,11 +15,11 @@ from cogito.trial.train.trainer import train
 from tests.kit import CPU, planted, train_job
 
 
-def follow(accuracy, loss=lambda step: 1.0, pass_line=0.75, **recipe):
-    schedule = Schedule(Recipe(steps=1000, **recipe), 35, 160, pass_line)
+def follow(accuracy, loss=lambda step: 1.0, pass_line=0.75, futile_at=None, **recipe):
+    schedule = Schedule(Recipe(steps=1000, **recipe), 35, 160, pass_line, futile_at)
     lengths, scales = [], []
     while schedule.step < schedule.end:
-        lengths.append(schedule.training_length)
+        lengths.append(schedule.lesson[1])
         scales.append(schedule.scale)
         if schedule.tick():
             step = schedule.step
@@ -41,9 +41,20 @@ def test_an_arm_that_learns_nothing_still_meets_full_books_and_gets_no_more():
     assert set(lengths[600:]) == {160}
 
 
+def test_no_memory_stops_early_on_full_books_unless_it_is_above_chance():
+    schedule, lengths, scales = follow(0.25, pass_line=None, futile_at=0.28, length_spread=0)
+    assert (schedule.step, lengths[-1]) == (156, 160) and scales[-1] < 0.05
+    assert follow(0.3, pass_line=None, futile_at=0.28)[0].step == 1000
+
+
 def test_lengths_vary_but_always_hold_the_facts():
     lengths = follow(0.25, length_spread=0.5)[1]
     assert (min(lengths), max(lengths), min(lengths[600:])) == (35, 160, 80)
+
+
+def test_a_mix_of_loads_goes_back_to_each_earlier_length_in_turn():
+    lengths = follow(0.25, length_spread=0, mix=0.25)[1][-400:]
+    assert [lengths.count(length) for length in (40, 80, 160)] == [50, 50, 300]
 
 
 def test_only_a_failing_arm_whose_loss_falls_gets_one_extension():
@@ -56,11 +67,10 @@ def test_only_a_failing_arm_whose_loss_falls_gets_one_extension():
     assert not follow(0.5, falling, extension=0)[0].extended
 
 
-def test_a_failed_try_is_followed_by_another_and_the_better_is_kept():
+def test_a_failed_try_is_followed_by_others_and_the_best_is_kept():
     trial, _ = train(train_job("cells", steps=8), CPU)
-    first, second = trial.tries
-    assert second.step_scale == first.step_scale / 2
-    assert trial.tries[trial.chosen].selection == max(first.selection, second.selection)
+    assert [tried.step_scale for tried in trial.tries] == [1, 3, 1 / 3]
+    assert trial.tries[trial.chosen].clearance == max(t.clearance or -1 for t in trial.tries)
     assert len(train(train_job("cells", steps=8, pass_line=0.01), CPU)[0].tries) == 1
     assert len(train(train_job("no-memory", steps=8, pass_line=None), CPU)[0].tries) == 1
 
@@ -68,9 +78,9 @@ def test_a_failed_try_is_followed_by_another_and_the_better_is_kept():
 def test_training_repeats_exactly_and_never_draws_the_final_books(monkeypatch):
     names, start = set(), Stream.__init__
 
-    def spy(self, spec, name, seed):
+    def spy(self, spec, name, *rest):
         names.add(name)
-        start(self, spec, name, seed)
+        start(self, spec, name, *rest)
 
     monkeypatch.setattr(Stream, "__init__", spy)
     digests = [train(train_job("cells", steps=4, seed=s), CPU)[0].weights for s in (0, 0, 1)]
@@ -87,7 +97,7 @@ def test_a_warm_start_begins_from_the_given_weights():
 def test_divergence_is_an_outcome_and_not_a_score():
     trial, weights = train(train_job(planted("Diverges")), CPU)
     assert (trial.outcome, weights) == ("diverged", None)
-    assert [attempt.selection for attempt in trial.tries] == [None, None]
+    assert [attempt.diverged for attempt in trial.tries] == [True] * 3
 
 
 @pytest.mark.parametrize("shape", [(3, 16, 40), (3, 40, 16)])
@@ -143,12 +153,14 @@ def test_no_key_of_a_recipe_is_ignored(monkeypatch):
     design = planted("Tiny")
     warm = replace(CPU, weights=train(train_job(design, steps=1), CPU)[1])
 
-    def curves(**change):
-        job = train_job(design, level="lookup", pass_line=1, **base | change)
+    def curves(line, **change):
+        job = train_job(design, level="lookup", pass_line=line, **base | change)
         return [attempt.curve for attempt in train(job, warm)[0].tries]
 
     changes = dict.fromkeys(Recipe.model_fields, 0.1) | {"grow_at": 0, "stop_at": 0, "steps": 9}
     changes |= {"batch_tokens": 256, "min_batch": 30, "max_batch": 9, "start_length": 12}
     changes |= {"warmup_steps": 5, "check_every": 3, "check_books": 9, "selection_books": 9}
-    usual = curves()
-    assert [key for key, value in changes.items() if curves(**{key: value}) == usual] == []
+    changes |= {"step_ratio": 2, "mix": 0.5}
+    usual = curves(line := 0.33)  # which it nearly reaches, so that every try is made
+    assert len(usual) == 4
+    assert [key for key, value in changes.items() if curves(line, **{key: value}) == usual] == []

@@ -47,14 +47,18 @@ class NotebookStudent(Student):
         self.static = self.static and not parts
         self.encoder = Encoder(shape, spec.encoder)
         self.writer: Writer = writer(shape, self.window, **writing)
-        self.key = linear(self.writer.width, shape.width)
-        self.value = linear(self.writer.width, shape.width)
+        self.key = linear(self.writer.width, spec.latent or shape.width)
+        self.value = None if spec.latent else linear(self.writer.width, shape.width)
         self.label = linear(shape.width, shape.width, 0.5) if spec.address == "position" else None
         layers, rounds = read.depth(shape, reading)
         self.reader = Decoder(shape, layers, rounds=rounds)
         self.recall: NotebookRead = read(shape, layers, self.writer.width, **reading)
+        for layer in self.recall.layers if spec.latent else ():
+            layer.narrow(spec.latent)
         self.stretch = None if self.recall.whole_windows else self.writer.stretch
         self.reconstruction = self.writer.reconstruction_loss(shape)
+        if spec.latent and self.reconstruction:
+            raise InputError("a latent note has no value to reconstruct from. Remove one option.")
 
     def write(self, book: Tensor) -> Notebook:
         rows, length = book.shape
@@ -86,6 +90,8 @@ class NotebookStudent(Student):
     def _entries(self, notes: Tensor, places: Tensor, length: int) -> Notebook:
         heads, width = self.shape.heads, self.shape.width
         notes = norm(notes)
+        if self.value is None:
+            return {"keys": norm(self.key(notes))[:, None]}
         keys, values = self.key(notes), self.value(notes)
         if self.label is None:
             keys = norm(split_heads(keys, heads))

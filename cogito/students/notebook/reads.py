@@ -24,7 +24,7 @@ class Visit:
 
     def __init__(self, notebook: Notebook, teaching: bool = False) -> None:
         self.notebook, self.teaching = notebook, teaching
-        self.keys, self.values = notebook["keys"], notebook["values"]
+        self.keys, self.values = notebook["keys"], notebook.get("values", notebook["keys"])
         self.states: list[Tensor] = []  # after each read
         self.kept: dict[str, Tensor] = {}
 

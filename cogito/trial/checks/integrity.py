@@ -35,7 +35,7 @@ DECODING_TOLERANCE = 1e-2
 @torch.no_grad()
 def faults(job: StudentJob, shape: Shape, weights: bytes, context: WorkerContext) -> list[str]:
     """What is wrong with these weights, in training mode or in scoring mode."""
-    stream = Stream(job.task, AUDIT, job.seed)
+    stream = Stream(job.task, AUDIT, job.seed, job.relabel)
     length = max(min(job.length, LONGEST_BOOK), stream.task.shortest)
     batches = [stream.batch(index, ROWS, length) for index in range(2)]
     found: dict[str, str] = {}

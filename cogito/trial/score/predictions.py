@@ -28,6 +28,8 @@ from cogito.trial.op_counter import Usage
 WORST_LOSS = 1e3
 # Tokens marked at once. A GPU, or a student that goes token by token, needs many rows to be busy.
 GPU_TOKENS, RUNNING_ROWS, MOST_TOKENS = 2**18, 128, 2**20
+# A CPU decodes several long books at once, since each letter's dispatch is then shared.
+CPU_ROWS, CPU_TOKENS = 16, 2**16
 # Bytes of notebooks that a CPU copies for a book's several questions at once. More falls out of
 # its cache, and is over twice as slow.
 CPU_COPIES = 2**25
@@ -52,14 +54,28 @@ class Predictions:
     def diverged(self) -> bool:
         return bool(np.isnan(self.losses).any())
 
+    def __add__(self, more: "Predictions") -> "Predictions":
+        def joined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+            return {
+                name: joined(x, second[name])
+                if isinstance(x, dict)
+                else np.concatenate([x, second[name]])
+                for name, x in first.items()
+            }
 
-def batches(stream: Stream, books: int, length: int, device: torch.device) -> Iterable[Batch]:
-    tokens = BLOCK_TOKENS if device.type == "cpu" else GPU_TOKENS
+        return Predictions(**joined(vars(self), vars(more)))
+
+
+def batches(
+    stream: Stream, books: int, length: int, device: torch.device, draw: int = 0
+) -> Iterable[Batch]:
+    tokens = max(BLOCK_TOKENS, min(CPU_ROWS * length, CPU_TOKENS))
+    tokens = tokens if device.type == "cpu" else GPU_TOKENS
     if stream.task.running:
         tokens = max(tokens, min(RUNNING_ROWS * length, MOST_TOKENS))
     # Where the question is most of the length, a large vocabulary's logits would fill the memory.
     most = max(1, MOST_LOGITS // (stream.task.vocabulary * length))
-    for batch in stream.blocks(books, length, tokens):
+    for batch in stream.blocks(books, length, tokens, draw):
         step = most if batch.positions is not None else len(batch.books)
         yield from (batch.take(slice(n, n + step)) for n in range(0, len(batch.books), step))
 

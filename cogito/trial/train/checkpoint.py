@@ -10,7 +10,7 @@ from torch import Tensor
 from cogito.specs.base import Spec
 from cogito.specs.results import Try
 from cogito.trial.build import pack
-from cogito.trial.train.schedule import ScheduleState
+from cogito.trial.train.schedule import Schedule, ScheduleState
 from cogito.trial.train.step import Learner
 
 # A checkpoint is due after this long, or longer if that keeps its traffic to this rate.
@@ -20,10 +20,8 @@ BYTES_PER_PARAMETER = 12
 
 
 class TrainState(Spec):
-    tries: tuple[Try, ...]  # those that have ended
+    tries: tuple[Try, ...]
     seconds: float  # of the trial
-    try_seconds: float
-    schedule: ScheduleState
 
 
 def interval(parameters: int) -> float:
@@ -34,37 +32,40 @@ def _tensor(data: bytes) -> Tensor:
     return torch.from_numpy(np.frombuffer(data, np.uint8).copy())
 
 
-def save(state: TrainState, weights: list[bytes], learner: Learner) -> bytes:
-    """`weights` are those of the tries that have ended."""
+def _bytes(tensor: Tensor) -> bytes:
+    return tensor.numpy().tobytes()
+
+
+def save(state: TrainState, saved: list[bytes]) -> bytes:
+    """`saved` has the weights of each try that has ended, and the state of each that has not."""
+    tensors = {f"try.{n}": _tensor(data) for n, data in enumerate(saved)}
+    return pack(tensors | {"state": _tensor(state.model_dump_json().encode())})
+
+
+def load(data: bytes) -> tuple[TrainState, list[bytes]]:
+    tensors = safetensors.torch.load(data)
+    state = TrainState.model_validate_json(_bytes(tensors["state"]))
+    return state, [_bytes(tensors[f"try.{n}"]) for n in range(len(state.tries))]
+
+
+def pause(learner: Learner, schedule: Schedule) -> bytes:
     noise = json.dumps(learner.random.get_state(legacy=False), default=np.ndarray.tolist)
     tensors = {f"student.{name}": x for name, x in learner.student.state_dict().items()}
     tensors |= {f"optimiser.{n}": x for n, x in enumerate(learner.optimiser.state)}
-    tensors |= {f"try.{n}": _tensor(data) for n, data in enumerate(weights)}
-    tensors |= {
-        "state": _tensor(state.model_dump_json().encode()),
-        "noise": _tensor(noise.encode()),
-    }
-    tensors["dropout"] = torch.get_rng_state()
+    tensors["schedule"] = _tensor(schedule.state.model_dump_json().encode())
+    tensors |= {"noise": _tensor(noise.encode()), "dropout": torch.get_rng_state()}
     if learner.context.device.type == "cuda":
         tensors["dropout.cuda"] = torch.cuda.get_rng_state(learner.context.device)
     return pack(tensors)
 
 
-class Checkpoint:
-    def __init__(self, data: bytes) -> None:
-        self.tensors = safetensors.torch.load(data)
-        self.state = TrainState.model_validate_json(self._bytes("state"))
-        self.weights = [self._bytes(f"try.{n}") for n in range(len(self.state.tries))]
-
-    def _bytes(self, name: str) -> bytes:
-        return self.tensors[name].numpy().tobytes()
-
-    def restore(self, learner: Learner) -> None:
-        student, tensors = learner.student, self.tensors
-        student.load_state_dict({name: tensors[f"student.{name}"] for name in student.state_dict()})
-        for number, moment in enumerate(learner.optimiser.state):
-            moment.detach().copy_(tensors[f"optimiser.{number}"])
-        learner.random.set_state(json.loads(self._bytes("noise")))
-        torch.set_rng_state(tensors["dropout"])
-        if learner.context.device.type == "cuda" and "dropout.cuda" in tensors:
-            torch.cuda.set_rng_state(tensors["dropout.cuda"], learner.context.device)
+def resume(paused: bytes, learner: Learner, schedule: Schedule) -> None:
+    student, tensors = learner.student, safetensors.torch.load(paused)
+    student.load_state_dict({name: tensors[f"student.{name}"] for name in student.state_dict()})
+    for number, moment in enumerate(learner.optimiser.state):
+        moment.detach().copy_(tensors[f"optimiser.{number}"])
+    schedule.resume(ScheduleState.model_validate_json(_bytes(tensors["schedule"])))
+    learner.random.set_state(json.loads(_bytes(tensors["noise"])))
+    torch.set_rng_state(tensors["dropout"])
+    if learner.context.device.type == "cuda" and "dropout.cuda" in tensors:
+        torch.cuda.set_rng_state(tensors["dropout.cuda"], learner.context.device)

@@ -10,6 +10,8 @@ from cogito.specs.results import Point
 FALLING = 0.02
 # Books are full by the start of the decay, or by this share of the steps if that is later.
 GROWN_BY = 0.6
+# From this share of its budget, an arm that only guesses ends, at this many times its steps so far.
+FUTILE_FROM, WINDING_DOWN = 1 / 8, 1.25
 TURNS = (0, 4 / 7, 2 / 7, 6 / 7, 1 / 7, 5 / 7, 3 / 7, 1)
 
 
@@ -27,8 +29,16 @@ class ScheduleState(Spec):
 class Schedule:
     """Books start short and double. The step size warms up, holds, and decays to nothing."""
 
-    def __init__(self, recipe: Recipe, shortest: int, length: int, pass_line: float | None) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        shortest: int,
+        length: int,
+        pass_line: float | None,
+        futile_at: float | None = None,
+    ) -> None:
         self.recipe, self.shortest, self.pass_line = recipe, shortest, pass_line
+        self.futile_at = futile_at
         first = recipe.start_length or shortest + 5
         self.lengths = [first * 2**n for n in range(32) if first * 2**n <= 0.75 * length]
         self.lengths.append(length)
@@ -52,10 +62,16 @@ class Schedule:
         return self.lengths[self.stage]
 
     @property
-    def training_length(self) -> int:
-        """Steps take turns at a few lengths, so that no fixed distance leads to the answer."""
-        room = min(self.recipe.length_spread * self.length, self.length - self.shortest)
-        return self.length - round(room * TURNS[self.step % len(TURNS)])
+    def lesson(self) -> tuple[int, int]:
+        """This step's stage, as its length, and the length of its books.
+
+        Steps take turns at a few lengths, so that no fixed distance leads to the answer. The share
+        `mix` of them go back to each earlier stage in turn.
+        """
+        before, after = (int(step * self.recipe.mix) for step in (self.step, self.step + 1))
+        load = self.lengths[before % self.stage] if self.stage and after > before else self.length
+        room = min(self.recipe.length_spread * load, load - self.shortest)
+        return load, load - round(room * TURNS[(self.step + before) % len(TURNS)])
 
     @property
     def scale(self) -> float:
@@ -75,7 +91,9 @@ class Schedule:
 
     def observe(self, point: Point) -> None:
         self.curve.append(point)
-        if self._growing:
+        if self._futile(point):
+            self._end_at(min(self.end, round(self.step * WINDING_DOWN)))
+        elif self._growing:
             self.stage += point.accuracy >= self.recipe.grow_at
         elif self.step < self.decay_from and point.accuracy >= self.recipe.stop_at:
             self._end_at(max(round(self.step / (1 - self.recipe.decay)), self.step + 1))
@@ -86,6 +104,10 @@ class Schedule:
     @property
     def _growing(self) -> bool:
         return self.stage < len(self.lengths) - 1
+
+    def _futile(self, point: Point) -> bool:
+        due = self.end == self.recipe.steps and self.step >= FUTILE_FROM * self.end
+        return due and self.futile_at is not None and point.accuracy <= self.futile_at
 
     def _earns_extension(self, point: Point) -> bool:
         if self.extended or self.pass_line is None or point.accuracy >= self.pass_line:

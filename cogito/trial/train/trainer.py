@@ -2,141 +2,178 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import torch
 
 from cogito.specs.gate import SELECTION, TRAINING
 from cogito.specs.jobs import Progress, TrainJob
-from cogito.specs.results import Fit, Point, Trial, Try
+from cogito.specs.results import Point, Trial, Try
+from cogito.stats import Z, standard_error
 from cogito.students.contract import Student
-from cogito.tasks.task import Stream
+from cogito.tasks.task import Batch, Stream
 from cogito.trial.build import build, pack
 from cogito.trial.checks.integrity import faults
 from cogito.trial.hardware import WorkerContext
-from cogito.trial.score.predictions import batches, predict
+from cogito.trial.score.predictions import Predictions, batches, predict
 from cogito.trial.sizing import fit
-from cogito.trial.train import checkpoint
-from cogito.trial.train.checkpoint import Checkpoint, TrainState
+from cogito.trial.train import checkpoint, race
+from cogito.trial.train.checkpoint import TrainState
 from cogito.trial.train.compile import compile_blocks, repays
 from cogito.trial.train.schedule import Schedule
 from cogito.trial.train.step import Learner
 
+# Of the pass line. An untrained student that gets this much on a few books is given more.
+SUSPECT = 0.75
+
 
 def train(job: TrainJob, context: WorkerContext) -> tuple[Trial, bytes | None]:
-    """Train, try again if that fails on the selection stream, and keep the better try."""
-    began = time.monotonic()
-    fitted = fit(job.design, job.size, job.vocabulary, job.words)
-    tries: list[Try] = []
-    saved: list[bytes] = []
-    if resumed := Checkpoint(job.checkpoint) if job.checkpoint else None:
-        tries, saved = list(resumed.state.tries), resumed.weights
-        began -= resumed.state.seconds
-    due = time.monotonic() + checkpoint.interval(fitted.parameters)
+    """Try step sizes until one passes on the selection stream, and keep the best try."""
+    return _Trainer(job, context).run()
 
-    def keep(learner: Learner, schedule: Schedule, seconds: float) -> bytes | None:
-        nonlocal due
-        if (now := time.monotonic()) < due:
-            return None
-        due = now + checkpoint.interval(fitted.parameters)
-        state = TrainState(
-            tries=tries, seconds=now - began, try_seconds=seconds, schedule=schedule.state
+
+class _Trainer:
+    def __init__(self, job: TrainJob, context: WorkerContext) -> None:
+        self.job, self.context, self.began = job, context, time.monotonic()
+        self.training, self.selection = (
+            Stream(job.task, name, job.seed, job.relabel) for name in (TRAINING, SELECTION)
         )
-        return checkpoint.save(state, saved, learner)
+        self.fit = fit(job.design, job.size, job.vocabulary, self.training.spelled(job.words))
+        self.progress = Progress(phase="training")
+        self.tries: list[Try] = []
+        self.saved: list[bytes] = []  # for each try, its weights, or all its state if it is paused
+        if job.checkpoint:
+            state, self.saved = checkpoint.load(job.checkpoint)
+            self.tries, self.began = list(state.tries), self.began - state.seconds
+        self.due = time.monotonic() + checkpoint.interval(self.fit.parameters)
 
-    def ended(**fields: object) -> Trial:
-        known = {"fit": fitted, "tries": tries, "seconds": time.monotonic() - began}
-        return Trial.model_validate(known | fields)
+    def run(self) -> tuple[Trial, bytes | None]:
+        job = self.job
+        if found := self._faults(pack(self._initial(0).state_dict())):
+            return self._ended(outcome="unsound", detail=f"before training, {found[0]}"), None
+        while move := race.next_move(self.tries, job.recipe, job.pass_line):
+            self._train(move)
+        if (chosen := race.best(self.tries, job.pass_line)) is None:
+            return self._ended(outcome="diverged", detail="the loss became NaN on every try"), None
+        if found := self._faults(weights := self.saved[chosen]):
+            return self._ended(outcome="unsound", detail=f"after training, {found[0]}"), None
+        kept = {"chosen": chosen, "weights": hashlib.sha256(weights).hexdigest()}
+        return self._ended(outcome="finished", untrained=self._untrained(), **kept), weights
 
-    for attempt in range(len(tries), 1 if job.pass_line is None else 2):
-        student = _initial(job, fitted, context, attempt)
-        if found := faults(job, fitted.shape, pack(student.state_dict()), context):
-            return ended(outcome="unsound", detail=f"before training, {found[0]}"), None
-        tries.append(_try(job, student, context, attempt, resumed, keep))
-        resumed = None
-        saved.append(pack(student.state_dict()))
-        if (tries[-1].selection or 0) >= (job.pass_line or 0):
-            break
-    scores = {index: t.selection for index, t in enumerate(tries) if t.selection is not None}
-    if not scores:
-        return ended(outcome="diverged", detail="the loss became NaN on every try"), None
-    chosen = max(scores, key=scores.__getitem__)
-    if found := faults(job, fitted.shape, saved[chosen], context):
-        return ended(outcome="unsound", detail=f"after training, {found[0]}"), None
-    digest = hashlib.sha256(saved[chosen]).hexdigest()
-    return ended(outcome="finished", chosen=chosen, weights=digest), saved[chosen]
+    def _faults(self, weights: bytes) -> list[str]:
+        return faults(self.job, self.fit.shape, weights, self.context)
 
+    def _ended(self, **fields: object) -> Trial:
+        known = {"fit": self.fit, "tries": self.tries, "relabelled": bool(self.job.relabel)}
+        return Trial.model_validate(known | fields | {"seconds": time.monotonic() - self.began})
 
-def _initial(job: TrainJob, fitted: Fit, context: WorkerContext, attempt: int) -> Student:
-    seed = 2 * job.seed + attempt
-    student = build(job.design, fitted.shape, seed, context.weights)
-    if attempt and context.weights:
-        # A warm start's second try moves part of the way to a new initialisation.
-        fresh = build(job.design, fitted.shape, seed)
-        for old, new in zip(student.parameters(), fresh.parameters(), strict=True):
-            old.data.lerp_(new.data, job.recipe.retry_renewal)
-    return student.to(context.device)
+    def _seed(self, attempt: int) -> int:
+        """A CPU's generator takes only the low 32 bits."""
+        return 2 * self.job.seed + attempt % 2 + attempt // 2 * 2**30
 
+    def _initial(self, attempt: int) -> Student:
+        job, seed, weights = self.job, self._seed(attempt), self.context.weights
+        student = build(job.design, self.fit.shape, seed, weights)
+        if attempt and weights:
+            # A warm start's later tries move part of the way to a new initialisation.
+            fresh = build(job.design, self.fit.shape, seed)
+            for old, new in zip(student.parameters(), fresh.parameters(), strict=True):
+                old.data.lerp_(new.data, job.recipe.retry_renewal)
+        return student.to(self.context.device)
 
-def _try(
-    job: TrainJob,
-    student: Student,
-    context: WorkerContext,
-    attempt: int,
-    resumed: Checkpoint | None,
-    keep: Callable[[Learner, Schedule, float], bytes | None],
-) -> Try:
-    began, recipe = time.monotonic(), job.recipe
-    torch.manual_seed(2 * job.seed + attempt)  # for dropout
-    training = Stream(job.task, TRAINING, job.seed)
-    selection = Stream(job.task, SELECTION, job.seed)
-    schedule = Schedule(recipe, training.task.shortest, job.length, job.pass_line)
-    scale = job.design.step_scale * job.size.step_scale * recipe.retry_step_scale**attempt
-    learner = Learner(student, training, recipe, job.precision, context)
-    if resumed:
-        resumed.restore(learner)
-        schedule.resume(resumed.state.schedule)
-        began -= resumed.state.try_seconds
-    if repays(job, context.device):
-        compile_blocks(student)
+    def _untrained(self) -> float | None:
+        """The accuracy of weights that have had no training at all, at any level."""
+        job, recipe = self.job, self.job.recipe
+        if job.pass_line is None or job.design.backbone:
+            return None
+        student = build(job.design, self.fit.shape, self._seed(0)).to(self.context.device)
+        accuracy = self._look(student, min(recipe.check_books, 16), job.length).free.mean()
+        if accuracy >= SUSPECT * job.pass_line:
+            accuracy = self._look(student, recipe.selection_books, job.length).free.mean()
+        return float(accuracy)
 
-    def look(books: int, length: int) -> Point | None:
-        student.eval()
-        with context.autocast(job.precision):
-            given = batches(selection, books, length, context.device)
-            predictions = predict(student, student, given, context.device)
+    def _look(self, student: Student, books: int, length: int) -> Predictions:
+        device = self.context.device
+
+        def given() -> Iterator[Batch]:
+            for batch in batches(self.selection, books, length, device):
+                self.context.report(self.progress)  # so that a long look is not taken for a hang
+                yield batch
+
+        with self.context.autocast(self.job.precision):
+            predictions = predict(student.eval(), student, given(), device)
         student.train()
-        if predictions.diverged:
-            return None
-        loss = float(predictions.losses.mean())
-        return Point(step=schedule.step, length=length, loss=loss, accuracy=predictions.free.mean())
+        return predictions
 
-    point = None
-    while schedule.step < schedule.end:
-        batch = training.batch(
-            schedule.step, recipe.rows(schedule.length), schedule.training_length
-        )
-        learner.step(batch, scale * schedule.scale)
-        if schedule.tick():
-            if not (point := look(recipe.check_books, schedule.length)):
-                break
-            schedule.observe(point)
-        context.report(
-            Progress(
-                phase="training",
-                done=schedule.step,
-                total=schedule.end,
-                attempt=attempt + 1,
-                point=point,
-                checkpoint=keep(learner, schedule, time.monotonic() - began),
+    def _clearance(self, student: Student, last: Predictions) -> float | None:
+        def above(predictions: Predictions, line: float) -> float:
+            by_book = predictions.free.mean(axis=(1, 2))
+            return float(by_book.mean() - Z * standard_error(by_book) - line)
+
+        if (line := self.job.pass_line) is None:
+            return None
+        clearance = above(last, line)
+        if self.job.further and last.free.mean() >= line:
+            return min(clearance, above(self._look(student, *self.job.further), line))
+        return clearance
+
+    def _train(self, move: race.Move) -> None:
+        job, recipe, attempt, began = self.job, self.job.recipe, move.attempt, time.monotonic()
+        student = self._initial(attempt)
+        torch.manual_seed(self._seed(attempt))  # for dropout
+        shortest = self.training.task.shortest
+        schedule = Schedule(recipe, shortest, job.length, job.pass_line, job.futile_at)
+        scale = job.design.step_scale * job.size.step_scale * move.scale
+        learner = Learner(student, self.training, recipe, job.precision, self.context)
+        if attempt < len(self.tries):
+            checkpoint.resume(self.saved[attempt], learner, schedule)
+            began -= self.tries[attempt].seconds
+        if repays(job, self.context.device):
+            compile_blocks(student)
+
+        def point_of(predictions: Predictions, length: int) -> Point | None:
+            if predictions.diverged:
+                return None
+            loss, accuracy = float(predictions.losses.mean()), predictions.free.mean()
+            return Point(step=schedule.step, length=length, loss=loss, accuracy=accuracy)
+
+        def note(
+            stopped: bool = False, last: Point | None = None, clearance: float | None = None
+        ) -> None:
+            tried = Try(
+                step_scale=scale,
+                steps=schedule.step,
+                extended=schedule.extended,
+                seconds=time.monotonic() - began,
+                selection=last.accuracy if last else None,
+                clearance=clearance,
+                stopped=stopped,
+                curve=(*schedule.curve, *filter(None, [last])),
             )
-        )
-    last = look(recipe.selection_books, job.length) if schedule.step == schedule.end else None
-    return Try(
-        step_scale=scale,
-        steps=schedule.step,
-        extended=schedule.extended,
-        seconds=time.monotonic() - began,
-        selection=last.accuracy if last else None,
-        curve=(*schedule.curve, *filter(None, [last])),
-    )
+            kept = checkpoint.pause(learner, schedule) if stopped else pack(student.state_dict())
+            self.tries[attempt : attempt + 1], self.saved[attempt : attempt + 1] = [tried], [kept]
+
+        point = None
+        while schedule.step < schedule.end:
+            if schedule.step >= move.pause_at:
+                return note(stopped=True)
+            load, length = schedule.lesson
+            batch = self.training.batch(schedule.step, recipe.rows(load), length)
+            learner.step(batch, scale * schedule.scale)
+            if schedule.tick():
+                looked = self._look(student, recipe.check_books, schedule.length)
+                if not (point := point_of(looked, schedule.length)):
+                    return note()
+                schedule.observe(point)
+            saved = None
+            if (now := time.monotonic()) >= self.due and schedule.step < schedule.end:
+                note(stopped=True)
+                self.due = now + checkpoint.interval(self.fit.parameters)
+                state = TrainState(tries=self.tries, seconds=now - self.began)
+                saved = checkpoint.save(state, self.saved)
+            place = {"done": schedule.step, "total": schedule.end, "attempt": attempt + 1}
+            self.progress = Progress(phase="training", **place, point=point)
+            self.context.report(self.progress.evolve(checkpoint=saved))
+        looked = self._look(student, recipe.selection_books, job.length)
+        last = point_of(looked, job.length)
+        return note(last=last, clearance=self._clearance(student, looked) if last else None)
