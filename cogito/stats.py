@@ -42,12 +42,14 @@ def beats_chance(figures: Figures | Contrast, audit: Audit, false_rate: float) -
     """A one-sided test over books, which an arm at chance passes at about `false_rate`.
 
     The error is at least that of independent guesses, so a few books that happen to agree do not
-    pass for certainty. Half a letter is taken off, because letters are counted whole.
+    pass for certainty. Half a letter is taken off, because letters are counted whole, and
+    Cornish and Fisher's term allows for the long tail of guesses that are seldom right.
     """
     books, letters = figures.by_book, audit.letters * len(figures.by_book)
     error = max(standard_error(books), math.sqrt(audit.chance * (1 - audit.chance) / letters))
     excess = fmean(books) - audit.chance - 0.5 / letters
-    return excess > NormalDist().inv_cdf(1 - false_rate) * error
+    z, skew = NormalDist().inv_cdf(1 - false_rate), (1 - 2 * audit.chance) / (6 * letters)
+    return excess > z * error + (z**2 - 1) * max(skew, 0)
 
 
 def guessing(audit: Audit, books: int) -> float:

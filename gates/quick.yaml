@@ -98,7 +98,7 @@ levels:
     books: 128
     capacity: 16K
     recipe:
-      steps: 500
+      steps: 600
       start_length: 16
       grow_at: 0.7
       mix: 0.25

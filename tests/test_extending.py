@@ -12,7 +12,7 @@ from textwrap import indent
 
 import yaml
 
-from cogito.config.snapshot import PACKAGE
+from cogito.config.children import PACKAGE
 from tests.kit import pocket_gate
 
 EXAMPLE = re.compile(r"```\w+\n# ([\w./]+)(?:, before: (.*))?\n((?s:.*?))```")

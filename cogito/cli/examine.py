@@ -47,7 +47,7 @@ def exam(
     asked: dict[str, Any] = {"levels": level, "sizes": size, "arms": arms, "options": overrides}
     asked |= {"seeds": seeds, "first_seed": first_seed, "stream": stream, "fresh": fresh}
     asked |= {"corpus": corpus, "tokenizer": tokenizer, "finish": finish, "db": database}
-    machine = Machine(device, workers, cluster, timeout)
+    machine = Machine(device, workers, cluster, timeout).begun()
     found: Any = cogito.api.dry_run(design, gate, machine, **asked) if dry_run else None
     found = found or cogito.api.run_exam(design, gate, **machine._asdict(), **asked)
     from cogito.cli import draw_exam  # only now, since the workers should start first
@@ -79,7 +79,7 @@ def stretch(
     """Score an exam's trained students on books of doubling length."""
     from cogito.cli import draw_exam
 
-    machine = Machine(device, workers, cluster, timeout)
+    machine = Machine(device, workers, cluster, timeout).begun()
     shown = cogito.api.stretch_exam(exam, (start, to), level, arms, books, machine, database)
     emit(
         shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"}),
@@ -106,6 +106,7 @@ def check(
     from cogito.cli import draw_check
 
     asked: dict[str, Any] = {"options": overrides, "corpus": corpus, "tokenizer": tokenizer}
+    Machine().begun()
     found = cogito.api.check_design(
         design, gate, size=size, device=device, timeout=timeout, **asked
     )

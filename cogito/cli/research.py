@@ -74,7 +74,7 @@ def loop(
     settings = Settings(model, base_url, command, notes, allow_code, reply_timeout)
     asked: dict[str, Any] = {"code_minutes": code_minutes, "new": new, "db": database}
     asked |= {"corpus": cogito.api.corpus_hash(corpus, tokenizer), "on_start": stop_on_signals}
-    machine = Machine(device, workers, cluster, timeout)
+    machine = Machine(device, workers, cluster, timeout).begun()
     summary = cogito.api.run_loop(start, gate, limits, proposer, settings, machine, **asked)
     emit(summary, json, *draw_loop.summary(summary))
 

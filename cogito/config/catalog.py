@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from cogito.config.snapshot import PACKAGE
+from cogito.config.children import PACKAGE
 from cogito.specs.base import InputError, unknown
 
 Kind = Literal["design", "gate"]

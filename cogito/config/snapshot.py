@@ -15,12 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cogito.config.children import PACKAGE, child_environment, python_module
 from cogito.config.files import read_text
 from cogito.config.registry import REGISTRY
 from cogito.specs.base import InputError, fingerprint, unknown
 from cogito.specs.code import MAIN, Code, Source
 
-PACKAGE = Path(__file__).resolve().parent.parent
 # These are libraries even when they are installed for editing.
 LIBRARIES = {"__main__", "cogito", "numpy", "torch", "transformers", *sys.stdlib_module_names}
 # Signs that reading the source does not tell all that it imports.
@@ -154,19 +154,6 @@ def with_traced_imports(code: Code, user: Any) -> Code:
                 timeout=TRACE_SECONDS,
             )
         return _snapshot(code.kind, code.name, main, dict(map(json.loads, log)))
-
-
-def python_module(name: str, *arguments: str) -> list[str]:
-    # -P keeps the user's folder off the path, where their files could shadow a library.
-    return [sys.executable, "-P", "-u", "-m", name, *arguments]
-
-
-def child_environment() -> dict[str, str]:
-    """For a process that runs a user's code: this cogito, one thread, and no provider's key."""
-    paths = filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)])
-    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    shared = {k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")}
-    return shared | limits | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def recovered(code: Code) -> Code:

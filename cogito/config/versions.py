@@ -7,8 +7,9 @@ from importlib import metadata
 from pathlib import Path
 
 import cogito
+from cogito.config.children import PACKAGE
 from cogito.config.registry import REGISTRY
-from cogito.config.snapshot import PACKAGE, imports
+from cogito.config.snapshot import imports
 from cogito.specs.base import InfrastructureError, fingerprint
 from cogito.specs.code import Code
 from cogito.specs.jobs import StudentJob

@@ -13,6 +13,14 @@ class Machine(NamedTuple):
     cluster: str | None = None
     timeout: float = SILENCE_SECONDS
 
+    def begun(self) -> "Machine":
+        """With torch loading already, while the command loads the rest of cogito."""
+        from cogito.execution.fork_server import ForkServer
+
+        if self.cluster is None:
+            ForkServer.running()
+        return self
+
     def make_executor(self, echo: Echo = to_stderr) -> Executor:
         from cogito.execution.local import LocalExecutor
         from cogito.specs.base import InputError, needs_extra

@@ -6,7 +6,6 @@ import os
 import pickle
 import queue
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -15,9 +14,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from cogito.config.snapshot import child_environment, python_module
 from cogito.config.tracebacks import stuck_at
 from cogito.execution.executor import SILENCE_SECONDS, TICK_SECONDS, Echo, Executor, to_stderr
+from cogito.execution.fork_server import Fork
 from cogito.specs.jobs import Failure, Job, Progress
 from cogito.specs.results import Hardware
 
@@ -50,35 +49,24 @@ class _Worker:
         self.heard, self.started, self.warned = time.monotonic(), False, False
         self.deadline, self.limit, self.printed = math.inf, 0.0, 0
         self.stacks = tempfile.TemporaryFile()  # noqa: SIM115, since `stop` closes it
-        self.process = subprocess.Popen(
-            python_module("cogito.trial.worker", str(self.stacks.fileno())),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=[self.stacks.fileno()],
-            env=child_environment(),
-            start_new_session=True,  # Ctrl-C goes to the coordinator alone
-        )
+        self.process = Fork(self.stacks.fileno())
         self.outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for relay in (self._send, self._receive, self._echo):
             threading.Thread(target=relay, args=(inbox,), daemon=True).start()
 
     def _send(self, inbox: Any) -> None:
-        assert self.process.stdin
         with contextlib.suppress(OSError), self.process.stdin as pipe:
             for message in iter(self.outbox.get, None):
                 pickle.dump(message, pipe)
                 pipe.flush()
 
     def _receive(self, inbox: Any) -> None:
-        assert self.process.stdout
         with contextlib.suppress(EOFError, pickle.UnpicklingError), self.process.stdout as pipe:
             while True:
                 inbox.put((self, pickle.load(pipe)))
         inbox.put((self, _Exit(self.process.wait())))
 
     def _echo(self, inbox: Any) -> None:
-        assert self.process.stderr
         with self.process.stderr as pipe:
             while line := pipe.readline(LONGEST_LINE):
                 before, self.printed = self.printed, self.printed + len(line) + LINE_OVERHEAD
@@ -93,8 +81,8 @@ class _Worker:
     def whereabouts(self) -> str:
         """The job's design and, if the process stands or died in the user's code, where."""
         file = self.stacks.fileno()
-        start = os.fstat(file).st_size if self.process.poll() is None else 0
-        if self.started and self.process.poll() is None:
+        start = os.fstat(file).st_size if self.process.code is None else 0
+        if self.started and self.process.code is None:
             self.process.send_signal(signal.SIGUSR1)
             time.sleep(DUMP_SECONDS)
         dump = os.pread(file, MOST_PRINTED, start).decode(errors="replace")
@@ -108,9 +96,7 @@ class _Worker:
         return (design.name if design else "the worker") + place
 
     def stop(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # it has ended already
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+        self.process.kill()
         self.outbox.put(None)
         self.stacks.close()
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import faulthandler
-import gc
 import os
 import pickle
 import queue
@@ -68,13 +67,12 @@ def _private_pipes() -> tuple[Callable[[], Any], Callable[[Any], None]]:
     return jobs.get, send
 
 
-def main() -> None:
+def main(stacks: int) -> None:
     # The coordinator reads here where a job hung or died. This needs no help from Python's threads.
-    faulthandler.enable(stacks := int(sys.argv[1]), all_threads=False)
+    faulthandler.enable(stacks, all_threads=False)
     faulthandler.register(signal.SIGUSR1, stacks)
     receive, send = _private_pipes()
     tune_process()
-    gc.freeze()  # so that no collection walks through all of torch again
     reported, path = 0.0, list(sys.path)
 
     def report(progress: Progress) -> None:
@@ -89,7 +87,3 @@ def main() -> None:
         sys.path[:] = path
         send(Progress(phase="starting"))
         send(perform(job, WorkerContext(torch.device(device), weights, report)))
-
-
-if __name__ == "__main__":
-    main()

@@ -85,7 +85,7 @@ def test_ranks_and_stars_need_a_real_difference():
     scores = {"a": 0.994, "b": 0.99, "c": 0.95}
     entries = ranked(*(made_exam(only(accuracy=x), name=name) for name, x in scores.items()))
     assert [(x.rank, x.best_trade_off) for x in entries] == [(1, True), (1, True), (3, False)]
-    assert "seeds" in cogito("board").stdout
+    assert "1 seed" in cogito("board").stdout
 
 
 def test_variants_of_one_name_are_named_by_what_differs():

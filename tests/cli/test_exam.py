@@ -59,13 +59,14 @@ def test_cells_earns_scale_up(exam):
         assert 0 < arm["bits"] <= level["prize_bits"] == 6
         assert level["arms"]["no-memory"]["accuracy"] < 0.4
     assert cogito_json("show", exam["id"]) == exam
-    assert len(list(Path("runs").glob("*.safetensors"))) == 8
+    assert len(list(Path("runs").glob("*.safetensors"))) == 2 * (4 + 1)  # two seeds of cells
 
 
 def test_an_interrupted_exam_goes_on_where_it_stopped(first, exam):
     _, _, killed, seen, workers = first
     assert (killed["id"], killed["verdict"], len(seen)) == (exam["id"], None, 4)
-    assert killed["levels"][0] == exam["levels"][0]  # to the second, so nothing was run again
+    for name, arm in killed["levels"][0]["arms"].items():  # to the second, so none was run again
+        assert arm["seeds"] == exam["levels"][0]["arms"][name]["seeds"][:1]
     assert [listed["verdict"] for listed in cogito_json("verdicts")] == ["scale up"]
     assert not alive(workers)
 

@@ -47,7 +47,7 @@ def test_names_stay_text_in_a_spreadsheet(exams):
     with Path("all.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert {row["design"] for row in rows} == {"'=1+1", *NAMES[1:], "cells"}
-    assert len(rows) == 5 * 20 + 12 and float(rows[0]["accuracy"]) == 0.99
+    assert len(rows) == 5 * 28 + 12 and float(rows[0]["accuracy"]) == 0.99
 
 
 def test_verdicts_filters(exams):

@@ -136,7 +136,7 @@ def test_a_loop_confirms_an_edit_against_the_parents_own_code_and_survives_a_mov
     best = inline("loop", "--max-exams", 3)["best"]
     assert (best["outcome"], best["change"]) == ("new best", {"gain.py": "`GAIN = 1.0`"})
     assert best["confirmation"]["rival_verdict"] == "not ready" and rows("source") == 3
-    again = inline("exam", best["file"], "--stream", "selection")
+    again = inline("exam", best["file"], "--stream", "selection", "--seeds", 1)
     assert again["levels"][0]["arms"]["candidate"]["reused"]
 
 

@@ -14,8 +14,8 @@ from pydantic import TypeAdapter
 
 from cogito.config import versions
 from cogito.config.catalog import shipped
+from cogito.config.children import PACKAGE
 from cogito.config.load_design import load_design
-from cogito.config.snapshot import PACKAGE
 from cogito.exam.request import make_request
 from cogito.specs import jobs, loop
 from cogito.specs.base import InfrastructureError, Spec, fingerprint

@@ -38,6 +38,7 @@ def test_the_report_reads_well_wide_and_narrow_with_no_network():
             assert len(widths) > 10 and min(widths) >= 280
             assert page.locator("h2").all_inner_texts() == [
                 "The ladder",
+                "By load",
                 "Learning curves",
                 "By letter",
                 "By length",

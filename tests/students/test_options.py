@@ -18,13 +18,13 @@ from tests.kit import CPU
 SIZE = Size(name="s", parameters=1, width=16, heads=2, layers=4, encoder_width=16, window=32)
 CHANGES = {
     "cells": "encoder.layers=3 encoder={kind:\xa0none} writer.heads=4 writer.tokens_per_note=16 "
-    "address=position window_scale=2 read.kind=top-k",
-    "cells-topk": "read.slots=4",
+    "address=position window_scale=2 read.kind=top-k latent=6",
+    "cells-topk": "read.slots=4 latent=6",
     "cells-bixt": "writer.rounds=2 writer.heads=4 writer.tokens_per_note=4",
     "notes": "encoder.reach=32 encoder.layers=2 writer.heads=2 writer.tokens_per_note=4",
     "averaged": "writer.anchor=2 writer.tokens_per_note=4 writer.reconstruction=1",
-    "two-level": "read.pages=1",
-    "read-loop": "read.rounds=2 read.reread=false read.waypoints=2",
+    "two-level": "read.pages=1 latent=6",
+    "read-loop": "read.rounds=2 read.reread=false read.waypoints=2 latent=6",
     "guided-attention": "waypoints=2",
     "ict-dense": "window=2 window=null training.kind=stop-gradient",
     "ict-sparse": "period=3",
