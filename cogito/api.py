@@ -56,6 +56,7 @@ def run_exam(
     workers: int | None = None,
     cluster: str | None = None,
     timeout: float = SILENCE_SECONDS,
+    precision: str | None = None,
     db: File | None = None,
     quiet: bool = False,
     **asked: Any,
@@ -63,7 +64,7 @@ def run_exam(
     """Like `cogito exam`. It also takes `options`, such as `{"writer.heads": 4}`, and `levels`,
     `sizes`, `seeds`, `first_seed`, `stream`, `arms`, `corpus`, `tokenizer`, `fresh` and `finish`.
     """
-    machine = Machine(device, workers, cluster, timeout)
+    machine = Machine(device, workers, cluster, timeout, precision)
     with progress(quiet) as (watch, echo), machine.make_executor(echo) as pool:
         pool.warm(len(_several(asked.get("arms"))) or 2)
 

@@ -1,9 +1,13 @@
 """The benchmarks run, and their baselines do the same work. Nothing here is timed."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 
-from benchmarks import agreement, plain
+from benchmarks import agreement, paths, plain
 from benchmarks.students import Case, Machine
 from cogito.trial.batch import TensorBatch
 from cogito.trial.score.predictions import predict
@@ -36,5 +40,24 @@ def test_the_plain_step_and_the_plain_scorer_agree_with_ours():
 def test_the_device_check_notices_a_step_that_goes_wrong(monkeypatch):
     assert agreement.compare(MACHINE, "current-token")["passed"]
     step, calls = Optimiser.step, iter(range(99))
-    monkeypatch.setattr(Optimiser, "step", lambda self: next(calls) > 10 or step(self))
+    monkeypatch.setattr(Optimiser, "step", lambda self: next(calls) > 14 or step(self))
     assert not agreement.compare(MACHINE, "current-token")["passed"]
+
+
+def test_the_device_check_fails_if_nothing_was_compiled(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    found = agreement.compare(MACHINE, "current-token", fused=True)
+    assert found["logits, float32"] > 0.999 and not found["passed"]
+
+
+def test_the_device_check_resumes_a_trial_and_notices_a_lost_optimiser(monkeypatch):
+    assert paths.resumed(MACHINE, "no-memory")["passed"] and paths.host_notes(MACHINE)["passed"]
+    monkeypatch.setattr(Optimiser, "state", [])
+    assert not paths.resumed(MACHINE, "no-memory")["passed"]
+
+
+def test_the_device_check_loads_no_package_that_only_some_parts_need():
+    code = "import sys, benchmarks.gpu_check; print(*sys.modules)"
+    place = {"cwd": Path(agreement.__file__).parents[1], "text": True}
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], **place).split())
+    assert not loaded & {"sqlmodel", "transformers", "matplotlib", "optuna", "distributed", "typer"}

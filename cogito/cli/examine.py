@@ -37,6 +37,7 @@ def exam(
         bool, Option("--dry-run", help="List the trials, and estimate their time and memory.")
     ] = False,
     device: options.Device = None,
+    precision: options.Precision = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     timeout: options.Timeout = SILENCE_SECONDS,
@@ -47,7 +48,7 @@ def exam(
     asked: dict[str, Any] = {"levels": level, "sizes": size, "arms": arms, "options": overrides}
     asked |= {"seeds": seeds, "first_seed": first_seed, "stream": stream, "fresh": fresh}
     asked |= {"corpus": corpus, "tokenizer": tokenizer, "finish": finish, "db": database}
-    machine = Machine(device, workers, cluster, timeout).begun()
+    machine = Machine(device, workers, cluster, timeout, precision).begun()
     found: Any = cogito.api.dry_run(design, gate, machine, **asked) if dry_run else None
     found = found or cogito.api.run_exam(design, gate, **machine._asdict(), **asked)
     from cogito.cli import draw_exam  # only now, since the workers should start first
@@ -70,6 +71,7 @@ def stretch(
         Option(min=2, max=2**16, help="Books at each length. By default 64, and fewer past 128K."),
     ] = None,
     device: options.Device = None,
+    precision: options.Precision = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     timeout: options.Timeout = SILENCE_SECONDS,
@@ -79,7 +81,7 @@ def stretch(
     """Score an exam's trained students on books of doubling length."""
     from cogito.cli import draw_exam
 
-    machine = Machine(device, workers, cluster, timeout).begun()
+    machine = Machine(device, workers, cluster, timeout, precision).begun()
     shown = cogito.api.stretch_exam(exam, (start, to), level, arms, books, machine, database)
     emit(
         shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"}),

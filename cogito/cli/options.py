@@ -31,6 +31,9 @@ Tokenizer = Annotated[
 Device = Annotated[
     str | None, Option(help="cpu, cuda or cuda:N. By default, every GPU or the CPU.")
 ]
+Precision = Annotated[
+    str | None, Option(help="float32 or bf16. By default, whichever is quicker on the device.")
+]
 Workers = Annotated[
     int | None,
     Option(min=1, max=1024, help="Trials at once. By default, enough for every GPU or core."),

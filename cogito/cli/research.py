@@ -51,6 +51,7 @@ def loop(
     code_minutes: CodeMinutes = 30,
     new: Annotated[bool, Option("--new", help="Do not go on from a loop that has ended.")] = False,
     device: options.Device = None,
+    precision: options.Precision = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     timeout: options.Timeout = SILENCE_SECONDS,
@@ -74,7 +75,7 @@ def loop(
     settings = Settings(model, base_url, command, notes, allow_code, reply_timeout)
     asked: dict[str, Any] = {"code_minutes": code_minutes, "new": new, "db": database}
     asked |= {"corpus": cogito.api.corpus_hash(corpus, tokenizer), "on_start": stop_on_signals}
-    machine = Machine(device, workers, cluster, timeout).begun()
+    machine = Machine(device, workers, cluster, timeout, precision).begun()
     summary = cogito.api.run_loop(start, gate, limits, proposer, settings, machine, **asked)
     emit(summary, json, *draw_loop.summary(summary))
 
@@ -120,6 +121,7 @@ def submit(
     allow_code: AllowCode = False,
     code_minutes: CodeMinutes = 30,
     device: options.Device = None,
+    precision: options.Precision = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     timeout: options.Timeout = SILENCE_SECONDS,
@@ -133,6 +135,6 @@ def submit(
     asked: dict[str, Any] = {"corpus": cogito.api.corpus_hash(corpus, tokenizer), "db": database}
     asked |= {"gate": gate, "wait": wait, "allow_code": allow_code, "code_minutes": code_minutes}
     tried = cogito.api.submit(
-        design, note, overrides, Machine(device, workers, cluster, timeout), **asked
+        design, note, overrides, Machine(device, workers, cluster, timeout, precision), **asked
     )
     emit(tried, json, *draw_loop.experiment(tried))

@@ -38,6 +38,9 @@ def fetch(name: str, revision: str | None = None, files: tuple[str, ...] = MODEL
             f"the hub did not give it ({_first(error)}). "
             "Check the name and the revision, and set HF_TOKEN if it is gated."
         )
+    except Exception as error:  # of the hub's HTTP library, which differs between its versions
+        cause = f"{type(error).__name__}: {_first(error)}"
+        problem = f"the download failed ({cause}). Check the network and any proxy, and try again."
     raise InputError(f"{name}: {problem}")
 
 

@@ -51,6 +51,8 @@ def prepare(request: Request, workers: Executor, device: str | None, alone: bool
     audits = audit_levels(request.gate, list(map(request.gate.level, request.levels)))
     hardware = find_hardware(workers, device, request, alone)
     run(workers, fit_arms(request))
+    if workers.precision:
+        request = request.evolve(command=f"{request.command} --precision {workers.precision}")
     times = {"created": began, "first_started": began}
     return Exam(id=new_id(10), **times, request=request, hardware=hardware, audits=audits)
 
@@ -59,7 +61,7 @@ def find_hardware(
     workers: Executor, device: str | None, request: Request, alone: bool = True
 ) -> Hardware:
     """`alone` says that the workers will run no other exam beside this one."""
-    [hardware] = run(workers, require([SurveyJob(device=device)]))
+    [hardware] = run(workers, require([SurveyJob(device=device, precision=workers.precision)]))
     trained = [level for level in map(request.gate.level, request.levels) if not level.weights_of]
     branches = len({level.name for level in trained} - {level.start_from for level in trained})
     at_once = branches * len(request.arms) * len(request.seeds) * len(request.sizes)

@@ -72,6 +72,8 @@ def stretch(
     request = exam.request
     workers.warm(len(arms))
     audits = audit_levels(request.gate, levels)
+    if exam.hardware.precision_asked:
+        workers.precision = workers.precision or exam.hardware.precision
     hardware = find_hardware(workers, device, request, alone=False)
     exam = exam.evolve(audits=exam.audits | audits, stretches=tuple(levels))
     return _Stretcher(exam, runs, arms, hardware).run(workers, watch)

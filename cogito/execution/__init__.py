@@ -1,8 +1,11 @@
 """Run jobs, on this machine or on a Dask cluster."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cogito.execution.executor import SILENCE_SECONDS, Echo, Executor, to_stderr
+
+PRECISIONS: dict[str, Any] = {"float32": "float32", "bfloat16": "bfloat16"}
+PRECISIONS |= {"fp32": "float32", "bf16": "bfloat16"}
 
 
 class Machine(NamedTuple):
@@ -12,6 +15,7 @@ class Machine(NamedTuple):
     workers: int | None = None
     cluster: str | None = None
     timeout: float = SILENCE_SECONDS
+    precision: str | None = None
 
     def begun(self) -> "Machine":
         """With torch loading already, while the command loads the rest of cogito."""
@@ -22,6 +26,15 @@ class Machine(NamedTuple):
         return self
 
     def make_executor(self, echo: Echo = to_stderr) -> Executor:
+        from cogito.specs.base import InputError, unknown
+
+        if self.precision and self.precision.lower() not in PRECISIONS:
+            raise InputError(f"--precision: {unknown('precision', self.precision, PRECISIONS)}")
+        executor = self._executor(echo)
+        executor.precision = PRECISIONS.get((self.precision or "").lower())
+        return executor
+
+    def _executor(self, echo: Echo) -> Executor:
         from cogito.execution.local import LocalExecutor
         from cogito.specs.base import InputError, needs_extra
 

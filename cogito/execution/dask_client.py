@@ -17,10 +17,11 @@ from distributed import Client, Security
 from distributed.comm.core import connect
 
 from cogito.execution import dask_worker
+from cogito.execution.cards import Cards
 from cogito.execution.executor import TICK_SECONDS, Echo, Executor
 from cogito.execution.local import Printed
 from cogito.specs.base import InfrastructureError, InputError
-from cogito.specs.jobs import Failure, Job, Progress
+from cogito.specs.jobs import Failure, Job, Progress, SurveyJob
 from cogito.tasks import corpus
 
 CONNECT_SECONDS = 15
@@ -31,6 +32,7 @@ ROLL_CALL_SECONDS = 1.0
 class _RemoteJob:
     key: str
     address: str
+    surveys: bool
     ticket: str = field(default_factory=lambda: f"cogito-{secrets.token_hex(8)}")
     dropped: threading.Event = field(default_factory=threading.Event)
 
@@ -55,6 +57,7 @@ class DaskExecutor(Executor):
         self._threads: list[threading.Thread] = []
         self._admitted: set[str] = set()
         self._refused: dict[str, str] = {}
+        self._cards = Cards()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
             with ThreadPoolExecutor(1) as apart:  # from a notebook, whose own loop is running
@@ -78,14 +81,21 @@ class DaskExecutor(Executor):
             thread.join(2)
         self._client.close()
 
+    def _free(self) -> set[str]:
+        busy = {remote.address for remote in self._remote.values()}
+        return {address for address in self._admitted - busy if self._cards.allows(address, 0)}
+
+    def has_room(self, large: bool) -> bool:
+        return bool(self._free())
+
     def warm(self, workers: int) -> None:
         """A cluster's workers keep their processes from one job to the next."""
 
     def submit(
         self, key: str, job: Job, weights: bytes | None, limit: float | None, large: bool
     ) -> None:
-        busy = {remote.address for remote in self._remote.values()}
-        remote = self._remote[key] = _RemoteJob(key, min(self._admitted - busy))
+        remote = _RemoteJob(key, min(self._free()), isinstance(job, SurveyJob))
+        self._remote[key] = remote
         try:
             text = _corpus(job)
         except InputError as error:
@@ -113,8 +123,18 @@ class DaskExecutor(Executor):
                 elif self._remote.get(remote.key) is remote:
                     if not isinstance(news, Progress):
                         self.cancel(remote.key)
+                    if isinstance(news, Failure) and news.cause == "card":
+                        news = self._rested(remote, news)
                     yield remote.key, news
                 remote, news = self._inbox.get_nowait()
+
+    def _rested(self, remote: _RemoteJob, failure: Failure) -> Failure:
+        """A survey goes to another worker, if one is left."""
+        rest = self._cards.failed(remote.address)
+        if remote.surveys and not self._free():
+            return failure
+        detail = f"{remote.address}: {failure.detail.partition('. ')[0]}. {rest}"
+        return failure.evolve(detail=detail, cause=None if remote.surveys else "card")
 
     def _roll_call(self) -> None:
         """Admit or refuse the workers that have joined, and give up the jobs of those that left."""

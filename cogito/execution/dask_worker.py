@@ -44,6 +44,7 @@ class _Lease:
 _leases: dict[str, _Lease] = {}
 _turn = threading.Lock()
 _printed: list[str] = []
+_surveys: dict[str, Hardware] = {}
 
 
 def identity() -> str:
@@ -69,9 +70,14 @@ def _pool() -> LocalExecutor:
     return LocalExecutor(1, echo=_printed.append)
 
 
-@cache
 def _survey(device: str) -> Hardware | Failure:
-    return run(_pool(), gather([SurveyJob(device=device)]))[0]
+    """Only a success is remembered, since a card that is busy now may be free later."""
+    if device not in _surveys:
+        [found] = run(_pool(), gather([SurveyJob(device=device)]))
+        if isinstance(found, Failure):
+            return found
+        _surveys[device] = found
+    return _surveys[device]
 
 
 def perform(ticket: str, expected: str, packed: bytes) -> Any:
@@ -84,7 +90,10 @@ def perform(ticket: str, expected: str, packed: bytes) -> Any:
         if wanted := payload.hardware:
             found = _survey(wanted.devices[0].partition(":")[0])
             precision = getattr(payload.job, "precision", "float32")
-            if isinstance(found, Failure) or precision not in ("float32", found.precision):
+            if isinstance(found, Failure):
+                return Failure(outcome="worker lost", detail=found.detail.rstrip("."), cause="card")
+            emulated = wanted.precision_asked and "cpu" in found.devices
+            if precision not in ("float32", found.precision) and not emulated:
                 return Refusal(f"it cannot run {precision} on {wanted.devices[0]}")
             pool.use(found, at_once=None)
         if payload.corpus:

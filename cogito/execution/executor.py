@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:  # `--help` loads this module, and must not wait for pydantic
     from cogito.specs.jobs import Job
-    from cogito.specs.results import Hardware
+    from cogito.specs.results import Hardware, Precision
 
 SILENCE_SECONDS = 900.0
 TICK_SECONDS = 0.25
@@ -23,6 +23,7 @@ class Executor(ABC):
     size: int  # jobs at once
     echo: Echo
     hardware: "Hardware | None" = None
+    precision: "Precision | None" = None  # if the user asked for one
 
     def __enter__(self) -> Self:
         return self

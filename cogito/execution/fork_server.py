@@ -114,7 +114,8 @@ def _become_worker(pipes: list[int], status: int, stacks: int, others: list[int]
 def serve() -> None:
     gc.disable()
     with contextlib.suppress(Exception):  # a worker meets the same error, and can report it
-        for name in LIBRARIES:
+        # Elsewhere, a library may start threads of the system's that a fork does not survive.
+        for name in LIBRARIES if sys.platform == "linux" else ():
             import_module(name)
     gc.freeze()  # so that no collection walks through all of torch, or copies its pages
     gc.enable()

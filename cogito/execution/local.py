@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from cogito.config.tracebacks import stuck_at
+from cogito.execution.cards import Cards
 from cogito.execution.executor import SILENCE_SECONDS, TICK_SECONDS, Echo, Executor, to_stderr
 from cogito.execution.fork_server import Fork
-from cogito.specs.jobs import Failure, Job, Progress
+from cogito.specs.jobs import Failure, Job, Progress, SurveyJob
 from cogito.specs.results import Hardware
 
 START_SECONDS = 300.0
@@ -125,6 +126,7 @@ class LocalExecutor(Executor):
         self._asked, self.silence, self.echo = workers, silence, echo
         self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
+        self._cards = Cards()
         self._devices, self.size, self._threads = ["cpu"], workers or cores(), 1
 
     def __exit__(self, *_: object) -> None:
@@ -146,31 +148,47 @@ class LocalExecutor(Executor):
         return len(self._devices) if large and self._shares_cards else self.size
 
     def has_room(self, large: bool) -> bool:
-        return not self._shares_cards or self._load(min(self._devices, key=self._load)) < (
-            1 if large else self.size / len(self._devices)
-        )
+        return self._place(large) is not None
+
+    def _place(self, large: bool) -> str | None:
+        """The least busy device that can take a job."""
+        allowed = (x for x in self._devices if self._cards.allows(x, len(self._busy(x))))
+        device = min(allowed, key=self._load, default=None)
+        room = 1 if large else self.size / len(self._devices)
+        return device if device and (not self._shares_cards or self._load(device) < room) else None
 
     @property
     def _shares_cards(self) -> bool:
         return not self._asked and "cpu" not in self._devices
 
+    def _busy(self, device: str) -> list[_Worker]:
+        return [x for x in self._workers if x.key is not None and x.device == device]
+
     def _load(self, device: str) -> int:
         """In small jobs. A large one fills its card."""
-        busy = (x for x in self._workers if x.key is not None and x.device == device)
-        return sum(self.size if worker.large and self._shares_cards else 1 for worker in busy)
+        return sum(self.size if x.large and self._shares_cards else 1 for x in self._busy(device))
 
     def warm(self, workers: int) -> None:
         while len(self._workers) < min(workers, self.size):
             self._workers.append(_Worker(self._inbox))
 
+    def _idle_for(self, device: str) -> _Worker:
+        """A worker that has used a card keeps a context there, so it never moves to another."""
+        idle = [worker for worker in self._workers if worker.key is None]
+        if fitting := [worker for worker in idle if worker.device in (device, "cpu")]:
+            return max(fitting, key=lambda worker: worker.device == device)
+        if len(self._workers) >= self.size:
+            self._retire(idle[0])
+        self._workers.append(_Worker(self._inbox))
+        return self._workers[-1]
+
     def submit(
         self, key: str, job: Job, weights: bytes | None, limit: float | None, large: bool
     ) -> None:
-        self.warm(sum(worker.key is not None for worker in self._workers) + 1)
-        device = min(self._devices, key=self._load)
-        idle = [worker for worker in self._workers if worker.key is None]
-        # One that has used this card already keeps its context there.
-        worker = max(idle, key=lambda worker: worker.device == device)
+        # A survey tries each card for itself.
+        surveys = isinstance(job, SurveyJob)
+        device = "cpu" if surveys else self._place(large) or self._devices[0]
+        worker = self._idle_for(device)
         worker.key, worker.heard, worker.device = key, time.monotonic(), device
         worker.job, worker.large, worker.printed = job, large, 0
         worker.limit = limit or math.inf
@@ -206,6 +224,11 @@ class LocalExecutor(Executor):
                 message = message.failure(worker.whereabouts())
             if isinstance(message, Failure):
                 self._retire(worker)  # whose device or heap may be in any state
+                if message.cause == "card" and worker.device != "cpu":
+                    rest = self._cards.failed(worker.device, self._busy(worker.device))
+                    message = message.evolve(detail=f"{message.detail}. {rest}")
+            elif isinstance(message, Hardware) and "cpu" not in message.devices:
+                self._retire(worker)  # which holds a context on every card
             elif not isinstance(message, Progress):
                 worker.key = None
             if key is not None:

@@ -15,7 +15,7 @@ from cogito.execution.executor import Echo, Executor
 from cogito.execution.progress import Running
 from cogito.specs.base import InputError, fingerprint
 from cogito.specs.exam import TrialKey
-from cogito.specs.jobs import Failure, Job, Progress, StudentJob, TrainJob
+from cogito.specs.jobs import Failure, Job, Progress, StudentJob, SurveyJob, TrainJob
 from cogito.specs.results import Score, Trial
 
 if TYPE_CHECKING:  # `check` and a cluster's workers have no database
@@ -63,6 +63,7 @@ class Scheduler:
         self.ended: dict[Activity[Any], Any] = {}
         self.running: dict[str, Running] = {}
         self._losses: dict[str, int] = {}
+        self._without_graphs: set[str] = set()
 
     def add(self, activity: Activity[Any]) -> None:
         self._resume(activity, None)
@@ -104,7 +105,8 @@ class Scheduler:
                     continue
                 if not self.workers.has_room(request.large):
                     return None  # or small jobs would keep a large one waiting for good
-                job, weights, runs = request.job, None, self.runs
+                job = request.job.evolve(graphs=name not in self._without_graphs)
+                weights, runs = None, self.runs
                 digest = job.weights if isinstance(job, StudentJob) else None
                 if runs and digest and (weights := runs.weights.get(digest)) is None:
                     path = runs.weights.path(digest)
@@ -121,6 +123,12 @@ class Scheduler:
         if not (waiting := [activity for activity, own in self.wants.items() if name in own]):
             return
         request, result = self.wants[waiting[0]][name], news
+        if isinstance(news, Failure) and news.cause:
+            if not isinstance(request.job, SurveyJob):
+                self._without_graphs |= {name} if news.cause == "graph" else set()
+                how = " without graphs" * (news.cause == "graph")
+                return self.say(f"{news.detail}. The job will run again{how}.")
+            news = result = Failure(outcome="crashed", detail=f"{news.detail}.")
         if self.runs and request.key:
             check_unchanged()
             kind = Trial if isinstance(request.job, TrainJob) else Score

@@ -1,6 +1,6 @@
 """What the coordinator asks of a worker. Each job holds all that shapes its result."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -8,12 +8,15 @@ from cogito.specs.base import Spec, omitted
 from cogito.specs.code import Code
 from cogito.specs.design import Design
 from cogito.specs.gate import Level, Recipe, TaskSpec
-from cogito.specs.results import Outcome, Point
+from cogito.specs.results import Outcome, Point, Precision
 from cogito.specs.size import Shape, Size
 
 
 class Job(Spec):
     handler: ClassVar[str]  # module:function, which is imported only in the worker
+
+    # False once its steps have failed to record as CUDA graphs. It does not change the result.
+    graphs: bool = Field(default=True, exclude=True)
 
     @property
     def codes(self) -> list[Code]:
@@ -24,9 +27,10 @@ class Job(Spec):
 
 
 class SurveyJob(Job):
-    handler = "cogito.trial.hardware:survey"
+    handler = "cogito.trial.survey:survey"
 
     device: str | None
+    precision: Precision | None = None
 
 
 class SizedJob(Job):
@@ -110,3 +114,5 @@ class Failure(Spec):
 
     outcome: Outcome
     detail: str
+    # With one of these the job is not at fault, and runs again on another card or without graphs.
+    cause: Literal["card", "graph"] | None = None

@@ -10,6 +10,7 @@ from cogito.specs.size import Shape
 Outcome = Literal[
     "finished", "diverged", "unsound", "crashed", "timed out", "out of memory", "worker lost"
 ]
+Precision = Literal["float32", "bfloat16"]
 Interval = tuple[float, float]
 
 # These may be the machine's doing, so the next exam runs such a trial again.
@@ -27,13 +28,14 @@ LEAST_FOR_BF16 = 2 * 10**6
 class Hardware(Spec):
     devices: tuple[str, ...]
     name: str
-    precision: Literal["float32", "bfloat16"]
+    precision: Precision
+    precision_asked: bool = omitted(False)  # by the user
     torch: str
 
     def suited(self, parameters: int, pretrained: bool = False) -> "Hardware":
-        """With the precision that is quickest for students of this budget."""
+        """With the precision that is quickest for students of this budget, unless one was asked."""
         small = "cpu" in self.devices and parameters < LEAST_FOR_BF16 and not pretrained
-        return self.evolve(precision="float32") if small else self
+        return self.evolve(precision="float32") if small and not self.precision_asked else self
 
 
 class Audit(Spec):

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, SQLModel, create_engine
 
 from cogito.specs.base import InfrastructureError, InputError
+from cogito.store.locks import lock_fault
 from cogito.store.migrations import upgrade
 from cogito.store.tables import APPLICATION_ID, SCHEMA_VERSION
 
@@ -35,6 +36,11 @@ class Database:
 
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
+        if create and (fault := lock_fault(path.parent)):
+            raise StoreError(
+                f"{path.parent}: its locks do not work ({fault}), as on some network disks, so a "
+                "database there could be damaged. Name one on a local disk with --db or COGITO_DB."
+            )
         blank = not create and not (path.exists() and path.stat().st_size)
         address = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
         self._engine = _engine(MEMORY if blank else address)

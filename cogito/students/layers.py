@@ -14,6 +14,8 @@ from cogito.specs.notebook import SHIFT
 Cache = tuple[Tensor, Tensor]  # keys and values, each (batch, heads, time, head width)
 
 PLAIN_ATTENTION_LIMIT = 1024
+# The fused float32 kernel of a GPU holds a row's stride in 32 bits.
+LARGEST_STRIDE = 2**31 - 1
 NEAR_QUERIES = 128
 
 
@@ -64,6 +66,7 @@ def attend(
     new, total = q.shape[2], k.shape[2]
     # On a CPU the fused kernel's backward pass is slow in bf16, and two products are quicker.
     plain = q.requires_grad and torch.is_autocast_enabled("cpu") and total <= PLAIN_ATTENTION_LIMIT
+    plain = plain or k.shape[1] * total * k.shape[3] > LARGEST_STRIDE
     if causal and new == total and not plain:
         return F.scaled_dot_product_attention(q, k, v, is_causal=True)
     if causal and new > 1:

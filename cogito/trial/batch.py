@@ -81,6 +81,8 @@ class Splitter:
             try:
                 return work(in_parts(inputs, len(inputs.books), self.pieces))
             except RuntimeError as error:
-                if not out_of_memory(error) or self.pieces >= len(inputs.books):
+                # A graph that is being recorded would replay the abandoned work too.
+                recording = inputs.books.is_cuda and torch.cuda.is_current_stream_capturing()
+                if recording or not out_of_memory(error) or self.pieces >= len(inputs.books):
                     raise
             self.pieces *= 2

@@ -1,7 +1,8 @@
 """Time a few steps on short books, and scale them by counted operations to each level."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 
@@ -9,17 +10,17 @@ from cogito.specs.gate import AUDIT, Level
 from cogito.specs.jobs import EstimateJob, Progress
 from cogito.specs.results import Estimate
 from cogito.students.contract import Student
-from cogito.tasks.task import Stream
+from cogito.tasks.task import Batch, Stream
 from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
 from cogito.trial.decoding import forced_logits, write
 from cogito.trial.hardware import WorkerContext
 from cogito.trial.op_counter import MemoryMeter
-from cogito.trial.score.predictions import predict
+from cogito.trial.score.predictions import batch_tokens, predict
 from cogito.trial.sizing import fit
 from cogito.trial.train.step import Learner
 
-TIMED_LENGTH = 512
+TIMED_LENGTH, GPU_LENGTH = 512, 4096
 # A timed batch on a CPU has at most this product of tokens and parameters.
 CPU_WORK = 2**33
 # Weights, gradients and two moments, in float32.
@@ -31,46 +32,59 @@ def estimate(job: EstimateJob, context: WorkerContext) -> dict[str, Estimate]:
     student = build(job.design, fitted.shape).to(context.device)
     level = max(job.levels, key=lambda level: (not level.weights_of, level.length))
     stream = Stream(level.task, AUDIT, 0)
-    length = max(min(level.length, TIMED_LENGTH), stream.task.shortest)
+    on_cpu = context.device.type == "cpu"
+    length = max(min(level.length, TIMED_LENGTH if on_cpu else GPU_LENGTH), stream.task.shortest)
     rows = level.recipe.rows(length)
     parameters = sum(p.numel() for p in student.parameters() if p.requires_grad)
-    if context.device.type == "cpu":
+    if on_cpu:
         rows = max(1, min(rows, CPU_WORK // (length * max(parameters, 1))))
-    batch = stream.batch(0, rows, length)
+    # The least batch gives what a step or a call costs at any size: its dispatch, and the update.
+    sizes = (1, stream.task.shortest), (rows, length)
+    least, batch = (stream.batch(0, *size) for size in sizes)
     learner = Learner(student, stream, level.recipe, job.precision, context)
-    inputs = learner.on_device(batch)
 
-    def score() -> None:
+    def score(given: Batch) -> None:
         with context.autocast(job.precision):
-            predict(student, student, [batch], context.device)
+            predict(student, student, [given], context.device)
 
     with MemoryMeter() as meter:
-        learner.backward(inputs)
-    training = _seconds(lambda: learner.backward(inputs), context)
-    update = _seconds(learner.optimiser.step, context)
+        learner.backward(learner.on_device(batch))
+    steps = [_seconds(partial(learner.step, x, 0), context) for x in (least, batch)]
     student.eval()
-    scoring = _seconds(score, context)
-    timed = rows * _forward(student, stream, length, context).operations
+    calls = [_seconds(partial(score, x), context) for x in (least, batch)]
+    timed = [books * _forward(student, stream, n, context).operations for books, n in sizes]
 
     def scaled(level: Level) -> Estimate:
         context.report(Progress(phase="timing"))
         operations, peak = _extrapolate(student, level, context)
         books = level.recipe.rows(level.length)
+        at_once = batch_tokens(level.running, level.length, context.device) // level.length
+        at_once = max(1, min(at_once, level.books))
         if not level.weights_of:
+            # Graphs keep a step's tensors in a pool of their own, beside those of plain steps.
             peak = meter.peak_bytes * books * level.length / (rows * length)
+            peak *= 2 if learner.replay else 1
         return Estimate(
-            seconds_per_step=update + training * books * operations / timed,
-            seconds_per_book=scoring * operations / timed,
+            seconds_per_step=along(timed, steps, books * operations),
+            seconds_per_book=along(timed, calls, at_once * operations) / at_once,
             peak_bytes=round(peak) + BYTES_PER_PARAMETER * parameters,
         )
 
     return {level.name: scaled(level) for level in job.levels}
 
 
+def along(operations: Sequence[float], seconds: Sequence[float], wanted: float) -> float:
+    """The seconds for these many operations, on the line through two timings."""
+    if operations[1] < 2 * operations[0]:  # too near for a slope
+        return seconds[1] * wanted / operations[1]
+    slope = max(seconds[1] - seconds[0], 0) / (operations[1] - operations[0])
+    return min(seconds) + slope * max(wanted - operations[0], 0)
+
+
 def _seconds(work: Callable[[], object], context: WorkerContext) -> float:
-    """The quickest of up to four runs, stopping after a second."""
+    """The quickest of up to four runs, or a second on a CPU. A GPU's fourth step is a replay."""
     times: list[float] = []
-    while len(times) < 4 and sum(times) < 1:
+    while len(times) < 4 and (sum(times) < 1 or context.device.type == "cuda"):
         began = time.monotonic()
         work()
         context.wait()

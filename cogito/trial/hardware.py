@@ -1,4 +1,4 @@
-"""Choose the device and the precision, and set a worker process up for them."""
+"""Set a worker process up for its device, and tell the machine's faults from a student's."""
 
 import contextlib
 import ctypes
@@ -9,9 +9,17 @@ from pathlib import Path
 
 import torch
 
-from cogito.specs.base import InputError
-from cogito.specs.jobs import Progress, SurveyJob
-from cogito.specs.results import Hardware
+from cogito.specs.jobs import Progress
+
+LEAST_FREE_BYTES = 2**30
+
+
+class CardFault(Exception):
+    """This GPU cannot take a job now. Another may."""
+
+
+class GraphFault(Exception):
+    """A failed recording leaks its pool, and may leave the allocator recording."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class WorkerContext:
     device: torch.device
     weights: bytes | None = None
     report: Callable[[Progress], None] = lambda progress: None
+    graphs: bool = True
 
     def autocast(self, precision: str) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16")
@@ -41,27 +50,31 @@ def is_accident(error: BaseException) -> bool:
     return out_of_memory(error) or isinstance(error, OSError | torch.AcceleratorError)
 
 
-def survey(job: SurveyJob, context: WorkerContext) -> Hardware:
-    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    choices = {"cpu": ["cpu"]} | ({"cuda": cards} if cards else {}) | {c: [c] for c in cards}
-    wanted = job.device or ("cuda" if cards else "cpu")
-    if wanted not in choices:
-        raise InputError(f"--device: there is no {wanted!r} here. Use {' or '.join(choices)}.")
-    if wanted == "cpu":
-        name = f"{platform.machine()} CPU, {torch.backends.cpu.get_cpu_capability()}"
-        fast_bf16 = torch.cpu._is_avx512_bf16_supported()
-    else:
-        name = torch.cuda.get_device_name(choices[wanted][0])
-        fast_bf16 = all(torch.cuda.get_device_capability(c) >= (8, 0) for c in choices[wanted])
-    return Hardware(
-        devices=tuple(choices[wanted]),
-        name=name,
-        precision="bfloat16" if fast_bf16 else "float32",
-        torch=torch.__version__,
-    )
+def claim(card: torch.device) -> None:
+    """Run a kernel there. A card is counted even if this torch cannot drive it, or it is taken."""
+    try:
+        torch.cuda.set_device(card)
+        x = torch.ones(8, 8, device=card)
+        (x @ x).sum().item()
+        free = torch.cuda.mem_get_info(card)[0] + torch.cuda.memory_reserved(card)
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise CardFault(f"{card} cannot run a kernel: {cause}") from None
+    if free < LEAST_FREE_BYTES:
+        raise CardFault(f"{card} is busy, with only {free >> 20} MiB free")
+
+
+def crowded(card: torch.device) -> bool:
+    """Do other processes hold most of its memory?"""
+    with contextlib.suppress(RuntimeError):
+        free, total = torch.cuda.mem_get_info(card)
+        return free + torch.cuda.memory_reserved(card) < total / 2
+    return False
 
 
 def tune_process() -> None:
+    # cuDNN's attention plans anew for each shape, and decoding has a new one for every letter.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     # Sharp attention makes many denormal numbers, on which a CPU is very slow.
     torch.set_flush_denormal(True)
     with contextlib.suppress(OSError):  # if memory runs out, Linux ends this and not the exam

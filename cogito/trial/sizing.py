@@ -1,5 +1,6 @@
 """Find the shape that brings a design nearest to a parameter budget."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from cogito.trial.build import build
 from cogito.trial.decoding import write
 from cogito.trial.hardware import WorkerContext, is_accident
 
+ALIGNED = 8  # a GPU multiplies other widths with slower kernels
 CLOSE_ENOUGH = 0.03
 WIDTHS_TO_TRY = 6
 PROBE_TOKENS = 16
@@ -42,6 +44,13 @@ def _at_most(limit: int, design: Design, size: Size) -> Iterator[None]:
         yield
 
 
+def _hidden_step(shape: Shape) -> int:
+    """So that the encoder's share of it is aligned too, unless that is too coarse to fit."""
+    whole = ALIGNED * shape.width
+    both = math.lcm(ALIGNED, whole // math.gcd(shape.encoder_width, whole))
+    return next((step for step in (both, ALIGNED) if 4 * step <= shape.width), ALIGNED // 2)
+
+
 def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()) -> Fit:
     """The shape nearest the budget: the size's own width if `hidden` can make up the difference."""
     if design.backbone:  # which has its own size, so only what trains is counted
@@ -66,10 +75,11 @@ def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()
         if slope := (wide.parameters - narrow.parameters) / shape.width:
             hidden = shape.width + (size.parameters - narrow.parameters) / slope
             hidden = min(max(hidden, shape.width / 2), 32 * shape.width)
-            tried[shape.width] = measure(shape, hidden=max(4, 4 * round(hidden / 4)))
+            step = _hidden_step(shape)
+            tried[shape.width] = measure(shape, hidden=step * max(1, round(hidden / step)))
         if miss(tried[shape.width]) <= CLOSE_ENOUGH or not wide.parameters:
             break
-        step = 2 * shape.heads
+        step = math.lcm(2 * shape.heads, ALIGNED if shape.width >= 4 * ALIGNED else 1)
         scale = min((size.parameters / wide.parameters) ** 0.5, 4)
         shape = shape.evolve(width=step * max(1, round(shape.width * scale / step)))
     return min(tried.values(), key=miss)

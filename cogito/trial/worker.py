@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import queue
@@ -21,7 +22,15 @@ from cogito.specs.base import InputError
 from cogito.specs.jobs import Failure, Job, Progress
 from cogito.specs.results import Outcome
 from cogito.trial.decoding import Unsound
-from cogito.trial.hardware import WorkerContext, out_of_memory, tune_process
+from cogito.trial.hardware import (
+    CardFault,
+    GraphFault,
+    WorkerContext,
+    claim,
+    crowded,
+    out_of_memory,
+    tune_process,
+)
 
 SECONDS_BETWEEN_REPORTS = 0.2
 
@@ -29,15 +38,22 @@ SECONDS_BETWEEN_REPORTS = 0.2
 def perform(job: Job, context: WorkerContext) -> Any:
     try:
         if context.device.type == "cuda":
-            torch.cuda.set_device(context.device)
+            claim(context.device)
         handler = resolve_name(job.handler)
         with pinned(job.codes, refuse_unhashed):
             return handler(job, context)
+    except CardFault as error:
+        return Failure(outcome="worker lost", detail=str(error), cause="card")
+    except GraphFault as error:
+        return Failure(outcome="worker lost", detail=str(error).splitlines()[0], cause="graph")
     except InputError as error:
         return Failure(outcome="crashed", detail=str(error))
     except Unsound as error:
         return Failure(outcome="unsound", detail=str(error))
     except BaseException as error:  # a student may call sys.exit
+        if out_of_memory(error) and context.device.type == "cuda" and crowded(context.device):
+            detail = f"{context.device} is busy: other processes hold most of its memory"
+            return Failure(outcome="worker lost", detail=detail, cause="card")
         outcome: Outcome = "out of memory" if out_of_memory(error) else "crashed"
         design = getattr(job, "design", None) if isinstance(error, SystemExit) else None
         return Failure(
@@ -86,4 +102,9 @@ def main(stacks: int) -> None:
         torch.set_num_threads(threads)
         sys.path[:] = path
         send(Progress(phase="starting"))
-        send(perform(job, WorkerContext(torch.device(device), weights, report)))
+        context = WorkerContext(torch.device(device), weights, report, job.graphs)
+        result = perform(job, context)
+        if context.device.type == "cuda" and not isinstance(result, Failure):
+            gc.collect()
+            torch.cuda.empty_cache()  # for the other workers of this card
+        send(result)

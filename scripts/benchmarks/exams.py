@@ -33,16 +33,19 @@ def mqar(device: str, peer_seconds: float | None, seeds: range = range(3)) -> Ro
     return Row("exam", "mqar basic", "to 99%", reached, peer_seconds, "zoology", note=note)
 
 
-def quick(device: str) -> Row:
+def quick(device: str) -> Iterator[Row]:
+    """The README's first exam, and then other designs with its controls stored."""
+
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
     with scratch() as database:
-        before = used()
-        seconds, exam = sit(database, f"cells --device {device}")
-    busy = (used() - before) / seconds / cores()
-    return Row("exam", "cells", "quick", seconds, note=f"{exam['verdict']}, cores {busy:.0%} busy")
+        for design in ("latent", "latent --set encoder.layers=3", "cells"):
+            case, before = "controls stored" if database.exists() else "quick", used()
+            seconds, exam = sit(database, f"{design} --device {device}")
+            busy = (used() - before) / seconds / cores()
+            yield Row("exam", design, case, seconds, note=f"{exam['verdict']}, {busy:.0%} busy")
 
 
 def commands() -> Iterator[Row]:

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -13,13 +14,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks import agreement, commands
+from benchmarks import agreement, commands, paths
 from benchmarks.students import Case, Machine, offline_designs
 from benchmarks.timing import Row
+from cogito.config.load_design import load_design
 from cogito.specs.base import InputError
+from cogito.trial.hardware import CardFault, tune_process
 
-# Each part's share of the time, in seconds. What one leaves goes to the next.
-PARTS = {"agreement": 110, "quick": 100, "benchmarks": 130, "lookup": 180}
+# The most telling come first. Each has its share of the time, and what one leaves goes to the next.
+PARTS = {"paths": 120, "quick": 170, "agreement": 130, "benchmarks": 100, "hf": 100, "lookup": 320}
+USUAL, SECONDS = ("paths", "quick", "agreement", "benchmarks"), 520
+VERDICTS = {"latent": "scale up", "cells": "promising", "averaged": "not ready"}  # on a CPU
 
 Check = tuple[str, Callable[[], dict[str, Any]]]
 
@@ -56,15 +61,21 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
     def lookup(seconds: float, found: Any) -> bool:
         return seconds <= 300 and all(level["passed"] for level in found["levels"])
 
-    if part == "agreement":
+    def verdict(wanted: str, seconds: float, found: Any) -> bool:
+        return found["verdict"] == wanted and seconds <= 45
+
+    if part == "paths":
+        yield "recorded steps agree with the CPU", partial(agreement.compare, machine, "latent")
+        yield "a resumed trial agrees", partial(paths.resumed, machine)
+        yield "notes in host memory agree", partial(paths.host_notes, machine)
+        yield "compiled steps agree", partial(agreement.compare, machine, "cells", True)
+    elif part in ("agreement", "hf"):
         for name in offline_designs():
-            yield f"{name} agrees with the CPU", partial(agreement.compare, machine, name)
-        yield "compiled cells agrees", partial(agreement.compare, machine, "cells", True)
+            if bool(load_design(name).hf) == (part == "hf"):
+                yield f"{name} agrees with the CPU", partial(agreement.compare, machine, name)
     elif part == "quick":
-        yield (
-            "latent earns scale up",
-            partial(exam, "latent", lambda _, x: x["verdict"] == "scale up"),
-        )
+        for name, wanted in VERDICTS.items():
+            yield f"{name} is {wanted}: 45 s", partial(exam, name, partial(verdict, wanted))
     elif part == "benchmarks":
         yield "a 128K book at 30m: 20 ms and 0.5 GB", long_book
         yield "a step at tiny: 2x eager", partial(step, "tiny", 16, 128)
@@ -76,6 +87,7 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
 
 
 def run_part(part: str, machine: Machine) -> None:
+    tune_process()
     for name, check in checks(part, machine):
         try:
             found = check()
@@ -84,44 +96,47 @@ def run_part(part: str, machine: Machine) -> None:
         print(json.dumps({"check": name} | found), flush=True)
 
 
-def supervise(part: str, machine: Machine, seconds: float) -> list[dict[str, Any]]:
+def supervise(part: str, machine: Machine, seconds: float) -> Iterator[dict[str, Any]]:
     """In a process of its own, so that a fault or a hang costs only the rest of this part."""
     command = [sys.executable, "-m", "benchmarks.gpu_check", "--part", part]
     command += ["--device", str(machine.context.device)]
+    names = [name for name, _ in checks(part, machine)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
-        try:
-            printed = process.communicate(timeout=seconds)[0]
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            printed = process.communicate()[0]
-    lines = [json.loads(line) for line in printed.splitlines() if line.startswith('{"check"')]
-    found, missing = {x["check"]: x for x in lines}, {"passed": False, "error": "it did not finish"}
-    return [found.get(name, {"check": name} | missing) for name, _ in checks(part, machine)]
+        (timer := threading.Timer(seconds, os.killpg, (process.pid, signal.SIGKILL))).start()
+        for line in process.stdout or ():
+            if line.startswith('{"check"'):
+                names.remove((found := json.loads(line))["check"])
+                yield found
+        timer.cancel()
+    yield from ({"check": name, "passed": False, "error": "it did not finish"} for name in names)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=Path("gpu-check.json"))
-    parser.add_argument("--only", action="append", choices=PARTS, help="repeatable")
+    parser.add_argument(
+        "--only", action="append", choices=PARTS, help=f"by default {', '.join(USUAL)}"
+    )
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--part", choices=PARTS, help=argparse.SUPPRESS)
     asked, began = parser.parse_args(), time.monotonic()
     try:
         machine = Machine(asked.device)
-    except InputError as error:
+    except (InputError, CardFault) as error:
         parser.error(str(error))
     if asked.part:
         return run_part(asked.part, machine)
-    parts, results = [part for part in PARTS if part in (asked.only or PARTS)], []
+    parts, results = [part for part in PARTS if part in (asked.only or USUAL)], []
     for index, part in enumerate(parts):
-        deadline = began + sum(PARTS.values()) - sum(PARTS[later] for later in parts[index + 1 :])
-        for found in supervise(part, machine, deadline - time.monotonic()):
-            print("pass" if found["passed"] else "FAIL", found["check"], found.get("error", ""))
+        left = began + SECONDS - time.monotonic()
+        share = left * PARTS[part] / sum(PARTS[later] for later in parts[index:])
+        for found in supervise(part, machine, share):
+            word = "pass" if found["passed"] else "FAIL"
+            print(word, found["check"], found.get("error", ""), flush=True)
             results.append(found)
-        document = {"hardware": machine.hardware.model_dump(), "checks": results}
-        asked.output.write_text(
-            json.dumps(document | {"seconds": time.monotonic() - began}, indent=2)
-        )
+            document = {"hardware": machine.hardware.model_dump(), "checks": results}
+            seconds = {"seconds": time.monotonic() - began}
+            asked.output.write_text(json.dumps(document | seconds, indent=2))
     sys.exit(not all(found["passed"] for found in results))
 
 

@@ -70,7 +70,7 @@ def groups(
         "query": queries.queries,
         "loop": loops.loops,
         "mqar": lambda: [exams.mqar(device, peer)],
-        "quick": lambda: [exams.quick(device)],
+        "quick": lambda: exams.quick(device),
     }
 
 

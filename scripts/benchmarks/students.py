@@ -22,11 +22,12 @@ from cogito.tasks.load_gate import load_gate
 from cogito.tasks.task import Batch, Stream
 from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
-from cogito.trial.hardware import WorkerContext, survey, tune_process
+from cogito.trial.hardware import WorkerContext, tune_process
 from cogito.trial.op_counter import MemoryMeter
 from cogito.trial.score.cost import carry
 from cogito.trial.score.predictions import predict
 from cogito.trial.sizing import fit
+from cogito.trial.survey import survey
 from cogito.trial.train.compile import compile_blocks
 from cogito.trial.train.step import Learner
 

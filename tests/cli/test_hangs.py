@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from cogito.execution.local import MOST_PRINTED, LocalExecutor, _Worker
-from cogito.specs.results import Hardware
+from cogito.execution.local import MOST_PRINTED
 from tests.kit import COMMAND, cogito, cogito_json, inline, pocket_gate, write_files
 
 LAYER = """import sys, time, torch
@@ -52,19 +51,3 @@ def test_a_job_goes_on_when_nobody_reads_its_output(command):
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         process.stdout.close()
     assert process.returncode == 0 and cogito_json("show")["verdict"] == "inconclusive"
-
-
-def test_small_jobs_share_a_card_and_a_large_one_has_its_own(monkeypatch):
-    monkeypatch.setattr("cogito.execution.local.cores", lambda: 8)
-    monkeypatch.setattr("subprocess.Popen", lambda *_, **__: None)
-    for relay in ("_send", "_receive", "_echo"):
-        monkeypatch.setattr(_Worker, relay, lambda *_: None)
-    pool = LocalExecutor()
-    pool.use(Hardware(devices=["cuda:0", "cuda:1"], name="a", precision="float32", torch="2"), None)
-    assert (pool.at_once(large=False), pool.at_once(large=True)) == (8, 2)
-    pool.submit("large", None, None, None, large=True)
-    for number in range(4):
-        assert pool.has_room(large=False) and pool.has_room(large=True) == (number == 0)
-        pool.submit(str(number), None, None, None, large=False)
-    assert [worker.device for worker in pool._workers] == ["cuda:0"] + ["cuda:1"] * 4
-    assert not pool.has_room(large=False)

@@ -7,6 +7,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -65,6 +66,8 @@ def server():
             }
             failed = isinstance(given, int)
             self.send_response(given if failed else 200)
+            if served.retry_after:
+                self.send_header("Retry-After", served.retry_after)
             self.send_header("Content-Type", "application/json")
             data = json.dumps({"error": {"message": KEY}} if failed else body).encode()
             self.send_header("Content-Length", str(len(data)))
@@ -75,7 +78,7 @@ def server():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.requests, served.open = [], 0
+        served.requests, served.open, served.retry_after = [], 0, ""
         address = f"http://127.0.0.1:{served.server_port}/v1"
         served.llm = Llm(Settings("m", address, reply_timeout=30, folder=Path("code").absolute()))
         threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
@@ -131,6 +134,21 @@ def test_a_model_is_used_within_limits(context, server, limits, calls, reason):
     server.replies, server.llm.limits = [reply(value=1)] * 12, limits
     assert reason in [server.llm.propose(context) for _ in range(4)][-1].fallback
     assert len(server.requests) == calls
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_a_rejected_request_is_not_sent_again(context, server, status):
+    server.replies = [status] * 3
+    assert "Check the key" in server.llm.propose(context).fallback and len(server.requests) == 1
+
+
+def test_a_server_that_asks_for_a_wait_gets_it(context, server, monkeypatch):
+    waits, server.replies, server.retry_after = [], [429, reply(), 429], "17"
+    monkeypatch.setattr("cogito.loop.proposers.external.time", Mock(wraps=time, sleep=waits.append))
+    assert server.llm.propose(context).proposer == "llm" and waits == [17]
+    server.retry_after = "600"
+    assert [server.llm.propose(context).proposer for _ in "12"] == ["builtin"] * 2
+    assert (waits, len(server.requests)) == ([17], 3)
 
 
 def test_a_model_may_write_python_only_when_that_is_allowed(context, server):

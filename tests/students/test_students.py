@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 import torch
 
@@ -196,8 +198,8 @@ def test_a_mixer_keeps_its_own_initialisation_and_gets_its_options():
     assert not torch.allclose(placed.read(book, tokens(1, 3)), model.read(book, tokens(1, 3)))
 
 
-@pytest.mark.parametrize("name", [n for n in SCRATCH if not load_design(n).hf])
-def test_a_static_students_step_never_touches_the_host(name):
+@pytest.mark.parametrize("name", SCRATCH)
+def test_a_step_reads_no_value_and_a_static_one_never_touches_the_host(name):
     """What a CUDA graph needs. The meta device has no values to read, and stands for the GPU."""
 
     class OnDevice(Observer):
@@ -212,9 +214,11 @@ def test_a_static_students_step_never_touches_the_host(name):
     batch = stream.batch(0, 2, 12 if model.trace else 2 * job.length)
     notes = {key: rows(value, context.device) for key, value in batch.annotations.items()}
     inputs = TensorBatch.of(batch, context.device, model.trace)._replace(annotations=notes)
-    with OnDevice():
+    with OnDevice() if model.static else nullcontext():
         training_loss(model, inputs).backward()
-    assert model.static
+    assert model.static != bool(job.design.hf) and any(
+        x.grad is not None for x in model.parameters()
+    )
 
 
 def test_gated_deltanet_starts_out_able_to_remember():

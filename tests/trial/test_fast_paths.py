@@ -10,6 +10,7 @@ import torch
 from cogito.students.layers import SelfAttention, rotation
 from cogito.tasks.task import Stream
 from cogito.trial.build import build
+from cogito.trial.hardware import GraphFault
 from cogito.trial.score.predictions import predict
 from cogito.trial.train import compile
 from cogito.trial.train.cuda_graph import CudaGraphs
@@ -135,7 +136,11 @@ def test_replay_takes_each_step_once_with_its_own_batch(recordable, monkeypatch)
     monkeypatch.setattr(torch.cuda, "graph", graph)
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
     replay, batches = CudaGraphs(), [STREAM.batch(n, 2, 48 + n % 2) for n in range(10)]
-    for inputs in map(learner().on_device, batches):
-        replay(step, inputs)
-    assert taken == [batch.books.tolist() for batch in batches]
+    with nullcontext() if recordable else pytest.raises(GraphFault, match="not permitted"):
+        for inputs in map(learner().on_device, batches):
+            replay(step, inputs)
+    assert taken == [batch.books.tolist() for batch in batches[: 10 if recordable else 4]]
     assert len(replay.graphs) == 2 * recordable
+    pool = replay.pool
+    replay.clear()
+    assert not replay.graphs and replay.pool is not pool

@@ -12,13 +12,21 @@ from cogito.specs.base import InfrastructureError, InputError
 from cogito.specs.loop import Proposal
 
 ATTEMPTS = 3
-FIRST_PAUSE_SECONDS = 2.0
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 2.0, 60
 # After this many fallbacks in a row it is left alone, for twice as long each time.
 PATIENCE, FIRST_REST_SECONDS, LONGEST_REST_SECONDS = 3, 60, 3600
 
 
 class Unavailable(Exception):
-    """No reply came. It may help to wait."""
+    """No reply came. It may help to wait, for this long if the server said so."""
+
+    def __init__(self, reason: str, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.wait = wait or 0
+
+
+class Rejected(Exception):
+    """The same request would be rejected again."""
 
 
 def redact(text: str) -> str:
@@ -49,7 +57,14 @@ class ExternalProposer(Proposer):
                 return proposal
             except Unavailable as error:
                 reason = redact(str(error))[:500]
-                time.sleep(FIRST_PAUSE_SECONDS * 2**attempt * (attempt < ATTEMPTS - 1))
+                if error.wait > LONGEST_PAUSE_SECONDS or attempt == ATTEMPTS - 1:
+                    self._rest(error.wait)
+                    break
+                time.sleep(max(error.wait, FIRST_PAUSE_SECONDS * 2**attempt))
+            except Rejected as error:
+                reason = str(error)
+                self._rest()
+                break
             except InfrastructureError:
                 raise
             except Exception as error:  # no reply, however odd, ends the loop
@@ -57,11 +72,13 @@ class ExternalProposer(Proposer):
                 reason = redact(cause)[:500]
                 complaint = f"\n# Your last reply was refused\n\n{reason}\n"
         else:
-            self._fallbacks += 1
-            if self._fallbacks >= PATIENCE:
-                rest = FIRST_REST_SECONDS * 2 ** (self._fallbacks - PATIENCE)
-                self._resting_until = time.monotonic() + min(rest, LONGEST_REST_SECONDS)
+            self._rest()
         return fall_back(context, f"{self.name}: {reason}")
+
+    def _rest(self, asked: float = 0) -> None:
+        self._fallbacks += 1
+        own = FIRST_REST_SECONDS * 2 ** (self._fallbacks - PATIENCE) * (self._fallbacks >= PATIENCE)
+        self._resting_until = time.monotonic() + max(asked, min(own, LONGEST_REST_SECONDS))
 
     def _barred(self) -> str | None:
         limits = self.limits

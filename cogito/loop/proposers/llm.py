@@ -20,7 +20,7 @@ from cogito.config.yaml_loader import Document
 from cogito.loop.context import ProposerContext
 from cogito.loop.proposers import Settings
 from cogito.loop.proposers.brief import brief, options
-from cogito.loop.proposers.external import ExternalProposer, Unavailable, redact
+from cogito.loop.proposers.external import ExternalProposer, Rejected, Unavailable, redact
 from cogito.loop.submission import proposal
 from cogito.specs.base import InputError, fingerprint
 from cogito.specs.loop import Proposal
@@ -28,6 +28,7 @@ from cogito.specs.loop import Proposal
 # For a server named by its address. A hosted provider's key is never sent to one.
 SERVER_KEY = "COGITO_LLM_API_KEY"
 REPLY_TOKENS = 16_000
+PASSING = (408, 409, 429)  # the statuses below 500 that are worth another try
 
 
 class Change(BaseModel):
@@ -108,7 +109,10 @@ class Llm(ExternalProposer):
         except TimeoutError:
             raise Unavailable(f"no reply in {self.timeout:g} s") from None
         except ModelHTTPError as error:  # whose body may quote the key
-            raise Unavailable(f"the server answered with status {error.status_code}") from None
+            reason = f"the server answered with status {error.status_code}"
+            if error.status_code < 500 and error.status_code not in PASSING:
+                raise Rejected(f"{reason}. Check the key and the model's name") from None
+            raise Unavailable(reason, getattr(error, "retry_after", None)) from None
         except UnexpectedModelBehavior as error:
             raise InputError(
                 f"the reply does not fit the schema: {error.__cause__ or error}"

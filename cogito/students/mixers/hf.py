@@ -111,7 +111,8 @@ class HfStudent(Student):
 
         with torch.autograd.graph.saved_tensors_hooks(keep, lambda saved: saved):
             output = self.model(tokens, **self.arguments, **given)
-        after = {"seen": tokens.new_full((len(tokens),), seen + tokens.shape[1])}
+        # On the host, so that reading it does not wait for a GPU.
+        after = {"seen": torch.full((len(tokens),), seen + tokens.shape[1], device="cpu")}
 
         def collect(path: str, leaf: Any) -> Any:
             if isinstance(leaf, Tensor) and leaf.shape[:1] == tokens.shape[:1]:

@@ -18,13 +18,17 @@ from cogito.trial.decoding import write
 BOOKS, SHORT = 8, 256
 SHARE = 0.5  # of the book's bits
 LEAST_LENGTH = 128
+NUDGE = 0.1
 
 
 @torch.no_grad()
 def packs_book(writer: Student, job: ScoreJob, stream: Stream, device: torch.device) -> bool:
     if job.length < LEAST_LENGTH or stream.task.running or job.design.backbone:
         return False
-    other = build(job.design, job.shape, job.seed + 2**29).to(device).eval()
+    other = build(job.design, job.shape, job.seed).to(device).eval()
+    other.load_state_dict(writer.state_dict())
+    for parameter in (x for x in other.parameters() if x.requires_grad):
+        parameter.add_(torch.randn_like(parameter), alpha=NUDGE)
 
     def packs(length: int) -> bool:
         books = torch.tensor(stream.batch(0, BOOKS, length).books, device=device)

@@ -66,13 +66,16 @@ class Predictions:
         return Predictions(**joined(vars(self), vars(more)))
 
 
+def batch_tokens(running: bool, length: int, device: torch.device) -> int:
+    tokens = max(BLOCK_TOKENS, min(CPU_ROWS * length, CPU_TOKENS))
+    tokens = tokens if device.type == "cpu" else GPU_TOKENS
+    return max(tokens, min(RUNNING_ROWS * length, MOST_TOKENS)) if running else tokens
+
+
 def batches(
     stream: Stream, books: int, length: int, device: torch.device, draw: int = 0
 ) -> Iterable[Batch]:
-    tokens = max(BLOCK_TOKENS, min(CPU_ROWS * length, CPU_TOKENS))
-    tokens = tokens if device.type == "cpu" else GPU_TOKENS
-    if stream.task.running:
-        tokens = max(tokens, min(RUNNING_ROWS * length, MOST_TOKENS))
+    tokens = batch_tokens(stream.task.running, length, device)
     # Where the question is most of the length, a large vocabulary's logits would fill the memory.
     most = max(1, MOST_LOGITS // (stream.task.vocabulary * length))
     for batch in stream.blocks(books, length, tokens, draw):

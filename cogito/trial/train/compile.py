@@ -29,6 +29,8 @@ def compile_blocks(student: nn.Module) -> None:
     if not shutil.which(os.environ.get("CXX", "g++")):
         return
     torch._dynamo.config.suppress_errors = True
+    # Or the backward pass is compiled when it first runs, where its failure is not suppressed.
+    torch._functorch.config.force_non_lazy_backward_lowering = True
     torch._dynamo.config.recompile_limit = VARIANTS
     for module in student.modules():
         if isinstance(module, Block):

@@ -1,6 +1,5 @@
 """Record a whole training step as a CUDA graph, once for each shape, and replay it."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable
 
@@ -9,6 +8,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from cogito.trial.batch import TensorBatch
+from cogito.trial.hardware import GraphFault
 from cogito.trial.op_counter import tensors
 
 # Steps of a shape that run plainly first, while libraries compile and set up their workspaces.
@@ -18,23 +18,24 @@ Step = Callable[[TensorBatch], None]
 
 
 class CudaGraphs:
-    """A step that cannot be recorded, for lack of memory or anything else, runs plainly.
-
-    It keeps no reference to the step. In a cycle its graphs would wait for the garbage collector,
-    and freeing a graph spoils any recording that is under way.
-    """
+    """It keeps no reference to the step. In a cycle its graphs would wait for the garbage
+    collector, and freeing a graph spoils any recording that is under way."""
 
     def __init__(self) -> None:
-        self.recording = True
+        self.stream = torch.cuda.Stream()
+        self.clear()
+
+    def clear(self) -> None:
+        """Free the graphs. Their pool ends with the last of them, so the next need another."""
         self.seen: Counter[tuple[torch.Size, ...]] = Counter()
         self.graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, TensorBatch]] = {}
         # No graph leaves anything for the next, so they can all share their memory.
-        self.stream, self.pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+        self.pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, step: Step, inputs: TensorBatch) -> None:
         shapes = tuple(x.shape for x in tensors(inputs))
         self.seen[shapes] += 1
-        if self.recording and self.seen[shapes] == WARM_STEPS + 1:
+        if self.seen[shapes] == WARM_STEPS + 1:
             self._record(step, shapes, inputs)
         if shapes in self.graphs:
             graph, recorded = self.graphs[shapes]
@@ -51,8 +52,6 @@ class CudaGraphs:
         try:
             with torch.cuda.stream(self.stream), torch.cuda.graph(graph, self.pool, self.stream):
                 step(recorded)
-            self.graphs[shapes] = graph, recorded
-        except RuntimeError as error:
-            print(f"Steps run without CUDA graphs: {error}".splitlines()[0], file=sys.stderr)
-            self.recording = False
-            self.graphs.clear()
+        except Exception as error:
+            raise GraphFault(f"a step could not be recorded as a CUDA graph: {error}") from None
+        self.graphs[shapes] = graph, recorded

@@ -44,7 +44,8 @@ class Learner:
         )
         self.optimiser = Optimiser(student, self.matrices, recipe, precision)
         student.train()
-        self.replay = CudaGraphs() if student.static and context.device.type == "cuda" else None
+        recordable = student.static and context.graphs and context.device.type == "cuda"
+        self.replay = CudaGraphs() if recordable else None
 
     def step(self, batch: Batch, scale: float) -> None:
         """At this share of the recipe's step sizes. The host does not wait for a GPU."""

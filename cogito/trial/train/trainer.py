@@ -153,10 +153,12 @@ class _Trainer:
             kept = checkpoint.pause(learner, schedule) if stopped else pack(student.state_dict())
             self.tries[attempt : attempt + 1], self.saved[attempt : attempt + 1] = [tried], [kept]
 
-        point = None
+        point, stage = None, schedule.stage
         while schedule.step < schedule.end:
             if schedule.step >= move.pause_at:
                 return note(stopped=True)
+            if learner.replay and stage != (stage := schedule.stage):
+                learner.replay.clear()
             load, length = schedule.lesson
             batch = self.training.batch(schedule.step, recipe.rows(load), length)
             learner.step(batch, scale * schedule.scale)
