@@ -20,6 +20,7 @@ from cogito.exam.dry_run import DryRun, plan_dry_run
 from cogito.exam.request import make_request
 from cogito.exam.runner import find_hardware, prepare
 from cogito.exam.stretch import stretch, stretched_levels
+from cogito.exam.sweep import Sweep, combinations, plan_sweep, prepare_sweep, run_sweep
 from cogito.execution import Machine
 from cogito.execution.executor import SILENCE_SECONDS, to_stderr
 from cogito.execution.scheduler import run
@@ -81,17 +82,38 @@ def dry_run(
         return run(pool, plan_dry_run(blank, open_runs(db), pool.at_once(not blank.request.small)))
 
 
+def sweep(
+    design: File,
+    settings: Sequence[str],
+    gate: File | None,
+    machine: Machine,
+    db: File | None,
+    dry: bool = False,
+    **asked: Any,
+) -> Sweep | DryRun:
+    """Like `cogito sweep`. Every exam sits every level, so that the points can be compared."""
+    began = time.monotonic()
+    requests = [_request(design, gate, x, finish=True, **asked) for x in combinations(settings)]
+    with progress(dry) as (watch, echo), machine.make_executor(echo) as pool:
+        exams = prepare_sweep(requests, pool, machine.device)
+        if dry:
+            return plan_sweep(exams, open_runs(db), pool)
+        runs = open_runs(db, create=True)
+        return run_sweep(exams, runs, pool, watch, lambda: time.monotonic() - began)
+
+
 def check_design(
     design: File,
     gate: File | None = None,
     *,
     size: str | None = None,
     device: str | None = None,
+    precision: str | None = None,
     timeout: float = SILENCE_SECONDS,
     **asked: Any,
 ) -> CheckReport:
     """Like `cogito check`. It also takes `options`, `corpus` and `tokenizer`."""
-    with Machine(device, 1, None, timeout).make_executor() as pool:
+    with Machine(device, 1, None, timeout, precision).make_executor() as pool:
         pool.warm(1)
 
         request = _request(design, gate, sizes=size, **asked)
@@ -180,8 +202,12 @@ def list_exams(
     return runs.summaries(since, limit, design=design, gate=gate, verdict=verdict), runs.variants()
 
 
-def compare_exams(first: str, second: str, db: File | None = None) -> Comparison:
-    return compare(*map(open_runs(db).exam, (first, second)))
+def compare_exams(names: Sequence[str], db: File | None = None) -> list[Comparison]:
+    """The first against each of the others."""
+    if len(names) < 2:
+        raise InputError("name at least two exams to compare.")
+    first, *others = map(open_runs(db).exam, names)
+    return [compare(first, other) for other in others]
 
 
 def load_board(gate: str | None = None, db: File | None = None) -> Board:

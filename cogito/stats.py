@@ -82,3 +82,9 @@ def paired(levels: Sequence[tuple[BySeed, BySeed]]) -> Gap | None:
         for a, b in levels
     ]
     return _over_books_or_seeds(gaps) if seeds else None
+
+
+def unpaired(first: BySeed, second: BySeed) -> Gap:
+    """The second arm's lead, when the two sat other books."""
+    a, b = (_over_books_or_seeds([[x.by_book for x in arm.values()]]) for arm in (first, second))
+    return Gap(mean=b.mean - a.mean, margin=math.hypot(a.margin, b.margin))

@@ -19,7 +19,7 @@ import yaml
 from cogito.cli.main import main
 from cogito.config.load_design import load_design
 from cogito.config.snapshot import find_code
-from cogito.execution.executor import Executor
+from cogito.execution.executor import Executor, to_stderr
 from cogito.specs.jobs import TrainJob
 from cogito.tasks.ingest import prepare
 from cogito.tasks.load_gate import load_gate
@@ -36,7 +36,7 @@ COMMAND = [sys.executable, "-m", "cogito"]
 class Inline(Executor):
     """Real jobs, run in this process, which has loaded torch already."""
 
-    size, echo = 1, staticmethod(print)
+    size, echo = 1, staticmethod(to_stderr)
 
     def __init__(self, *_):
         self.waiting = {}

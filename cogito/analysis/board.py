@@ -58,7 +58,7 @@ def board(gate: str, fingerprint: str, sat: Iterable[Exam], left_out: int = 0) -
     for exam in sat:
         if exam.verdict and not exam.request.provisional:
             exams, fullness, design = exams + 1, _fullness(exam), exam.request.design
-            for entry in _entries(exam):
+            for entry in entries_of(exam):
                 key = entry.design_fingerprint, entry.size
                 if key not in chosen or fullness >= chosen[key][0]:
                     chosen[key], designs[key] = (fullness, entry), design
@@ -88,7 +88,7 @@ def _fullness(exam: Exam) -> tuple[int, ...]:
     return decided, len({seed for _, seed in own}), bool(request.spare_seeds), len(own)
 
 
-def _entries(exam: Exam) -> Iterator[Entry]:
+def entries_of(exam: Exam) -> Iterator[Entry]:
     request, evidence = exam.request, Evidence(exam)
     assert exam.verdict
     for size in request.sizes:

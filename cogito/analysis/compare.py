@@ -9,16 +9,17 @@ from cogito.specs.base import InputError, Spec
 from cogito.specs.exam import Exam
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import Cost, Interval
-from cogito.stats import paired
+from cogito.stats import paired, unpaired
 
 
 class Difference(Spec):
-    """The second exam's accuracy less the first's, on the same books."""
+    """The second exam's accuracy less the first's, on the same books if they share a seed."""
 
     name: str
     sizes: tuple[str, str]
     length: int
-    seeds: tuple[int, ...]
+    seeds: tuple[int, ...]  # that both have
+    paired: bool
     accuracies: tuple[float, float]
     exact: tuple[float, float]
     difference: float
@@ -58,8 +59,7 @@ def compare(first: Exam, second: Exam) -> Comparison:
     ]
     if not differences:
         raise InputError(
-            f"{first.id} and {second.id} scored no level on the same seed, so no books pair up. "
-            "Run both with the same --first-seed and levels."
+            f"{first.id} and {second.id} scored no level in common. Run both on the same levels."
         )
     names = variant_names((a.design, b.design))
     return Comparison(
@@ -73,18 +73,21 @@ def compare(first: Exam, second: Exam) -> Comparison:
 
 def _difference(first: LevelResults, second: LevelResults) -> Difference | None:
     a, b = first.scored(CANDIDATE), second.scored(CANDIDATE)
-    if not (gap := paired([(a, b)])):
+    if not (a and b):
         return None
-    seeds, mean, margin = sorted(a.keys() & b.keys()), gap.mean, gap.margin
+    shared = sorted(a.keys() & b.keys())
+    gap = paired([(a, b)]) or unpaired(a, b)
+    ours, theirs = ([x[seed] for seed in shared or x] for x in (a, b))
     return Difference(
         name=first.level.name,
         sizes=(first.size, second.size),
         length=first.level.length,
-        seeds=tuple(seeds),
-        accuracies=(fmean(a[s].accuracy for s in seeds), fmean(b[s].accuracy for s in seeds)),
-        exact=(fmean(a[s].exact for s in seeds), fmean(b[s].exact for s in seeds)),
-        difference=mean,
-        interval=(max(mean - margin, -1), min(mean + margin, 1)),
-        ahead="neither" if abs(mean) <= margin else "second" if mean > 0 else "first",
+        seeds=tuple(shared),
+        paired=bool(shared),
+        accuracies=(fmean(x.accuracy for x in ours), fmean(x.accuracy for x in theirs)),
+        exact=(fmean(x.exact for x in ours), fmean(x.exact for x in theirs)),
+        difference=gap.mean,
+        interval=(max(gap.mean - gap.margin, -1), min(gap.mean + gap.margin, 1)),
+        ahead="neither" if abs(gap.mean) <= gap.margin else "second" if gap.mean > 0 else "first",
         costs=(first.cost(), second.cost()),
     )

@@ -53,15 +53,17 @@ def gates(json: options.Json = False) -> None:
 class Kind(StrEnum):
     student = "student"
     mixer = "mixer"
+    recurrent = "recurrent"
 
 
 OPTIONS = {Kind.student: {"tokens_per_note": 4}, Kind.mixer: {"heads": 2}}
+OPTIONS[Kind.recurrent] = OPTIONS[Kind.mixer]
 
 
 def new(
     name: Annotated[str, Argument(help="Such as my-memory. It names both files.")],
     kind: Annotated[
-        Kind, Option(help="The whole write and read contract, or one causal layer.")
+        Kind, Option(help="Write and read in full, one causal layer, or one with a state.")
     ] = Kind.student,
     json: options.Json = False,
 ) -> None:
@@ -84,7 +86,8 @@ def new(
         raise InputError(f"{source} would have the name of a Python library. Choose another.")
     cls = "".join(word.capitalize() for word in re.split("[-_]", name)) + kind.capitalize()
     template = resources.files("cogito.cli").joinpath(f"templates/{kind}.py").read_text("utf-8")
-    fields = {"name": name, kind.value: f"{source}:{cls}", "options": OPTIONS[kind]}
+    key = "student" if kind is Kind.student else "mixer"
+    fields = {"name": name, key: f"{source}:{cls}", "options": OPTIONS[kind]}
     texts = {
         design: yaml.safe_dump(fields, sort_keys=False, allow_unicode=True),
         source: template.replace("Template", cls),

@@ -15,16 +15,18 @@ from cogito.specs.gate import Gate
 from cogito.specs.results import Audit, Call
 
 
-def inspection(found: CheckReport) -> Iterator[RenderableType]:
+def inspection(found: CheckReport, modules: bool = False) -> Iterator[RenderableType]:
     fit = found.fit
     yield Text.assemble(
         (f"{found.design} at {found.size}", "bold"),
         f": {fit.parameters:,} parameters of {found.budget:,}, "
         f"width {fit.shape.width}, hidden {fit.shape.hidden}",
     )
+    yield from _ending(found.faults, "causal, rows independent, and only the notebook crosses")
     if wiring := found.wiring:
-        yield _calls(f"write, on a book of {wiring.reach.length} tokens", wiring.write)
-        yield _calls("read", wiring.read)
+        if modules:
+            yield _calls(f"write, on a book of {wiring.reach.length} tokens", wiring.write)
+            yield _calls("read", wiring.read)
         entries = ", ".join(
             f"{name} {units.shapes([shape])}" for name, shape in wiring.notebook.items()
         )
@@ -45,7 +47,6 @@ def inspection(found: CheckReport) -> Iterator[RenderableType]:
         yield grid
         if any(cost.holds_book for cost in found.costs.values()):
             yield "The notebook holds the book's raw tokens, which a memory gate will not pass."
-    yield from _ending(found.faults, "causal, rows independent, and only the notebook crosses")
 
 
 def _calls(title: str, calls: Sequence[Call]) -> Table:

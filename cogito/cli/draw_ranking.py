@@ -1,5 +1,6 @@
 """Comparisons and boards, drawn for a terminal."""
 
+import math
 from collections.abc import Iterator
 
 from rich.console import RenderableType
@@ -7,9 +8,12 @@ from rich.text import Text
 
 from cogito.analysis.board import Board
 from cogito.analysis.compare import Comparison
+from cogito.exam.sweep import Sweep
 from cogito.report import units
 from cogito.report.console import hanging, table, verdict_text
 from cogito.specs.base import length_label
+
+BAR = 16
 
 
 def comparison(found: Comparison) -> Iterator[RenderableType]:
@@ -18,7 +22,7 @@ def comparison(found: Comparison) -> Iterator[RenderableType]:
         told = Text.assemble(f"{design} on {found.gate}, exam {key}: ", verdict_text(name))
         yield hanging((f"{side}:", told))
     headings = ("level", ">seeds", ">A", ">B", ">B - A", ">95% interval", "ahead", ">exact A, B")
-    grid = table(*headings, title="Free-running accuracy on the same books, in %")
+    grid = table(*headings, title="Free-running accuracy, in %")
     several = len({level.sizes for level in found.levels}) > 1
     for level in found.levels:
         grid.add_row(
@@ -31,6 +35,8 @@ def comparison(found: Comparison) -> Iterator[RenderableType]:
             ", ".join(f"{100 * exact:.0f}" for exact in level.exact),
         )
     yield grid
+    if not all(level.paired for level in found.levels):
+        yield "With no seed in common, the books differ and the interval is unpaired."
     if any(len(level.seeds) == 1 for level in found.levels):
         yield "One seed's interval covers the books, and not the luck of training. Try --seeds 3."
     longest = max(found.levels, key=lambda level: level.length)
@@ -74,3 +80,39 @@ def board(found: Board, rows: int) -> Iterator[RenderableType]:
     if found.left_out:
         others = units.several(found.left_out, "exam")
         yield f"Left out: {others} on other versions of {found.gate}."
+
+
+def sweep(found: Sweep) -> Iterator[RenderableType]:
+    sized = len({point.size for point in found.points}) > 1
+    names = {point: point.design + f" {point.size}" * sized for point in found.points}
+    title = (
+        f"{units.several(len(names), 'point')} on {found.gate}, in {units.duration(found.seconds)}"
+    )
+    figures = (">width", ">bits", ">mean", ">exact", ">notebook", ">read")
+    grid = table("", "verdict", *figures, title=title)
+    for point, name in names.items():
+        grid.add_row(
+            Text.assemble(name, (f"\n{point.exam}", "dim")),
+            verdict_text(point.verdict),
+            f"{point.width}/{point.hidden}" if point.width else "-",
+            units.kept(point.capacity, point.at_least),
+            *(units.percent(share).rstrip("%") for share in (point.accuracy, point.exact)),
+            units.size(point.notebook_bytes),
+            units.count(point.read_operations),
+        )
+    yield grid
+    yield "The width is the model's and then the feed-forward layers', as fitted to the budget."
+    if found.widths_differ:
+        yield "The model's width differs across the sweep, which may explain some of the rest."
+    most = math.log2(max(point.capacity or 0 for point in names) + 1)
+    headings = (">notebook", "", "mean accuracy", *["capacity, in doublings"] * bool(most))
+    plot = table(*headings, title="Against the notebook's bytes")
+    measured = (point for point in names if point.notebook_bytes is not None)
+    for point in sorted(measured, key=lambda point: point.notebook_bytes or 0):
+        shares = [
+            point.accuracy or 0,
+            *([math.log2((point.capacity or 0) + 1) / most] if most else []),
+        ]
+        bars = (Text(("█" * round(BAR * share)).ljust(BAR, "░"), "cyan") for share in shares)
+        plot.add_row(units.size(point.notebook_bytes), names[point], *bars)
+    yield plot

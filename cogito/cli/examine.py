@@ -10,18 +10,26 @@ from cogito.cli.options import emit
 from cogito.execution import Machine
 from cogito.execution.executor import SILENCE_SECONDS
 
+Levels = Annotated[
+    list[str] | None, Option(help="Only this level, and those it needs. Repeatable.")
+]
+Sizes = Annotated[list[str] | None, Option(help="tiny, 5m, 10m, 30m or 50m. Repeatable.")]
+Seeds = Annotated[
+    int | None, Option(help="Fix the number of seeds. By default they are added as needed.")
+]
+FirstSeed = Annotated[int, Option(help="The first of the seeds.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="List the trials, and estimate their time and memory.")
+]
+
 
 def exam(
     design: options.Design,
     gate: options.Gate = None,
-    level: Annotated[
-        list[str] | None, Option(help="Only this level, and those it needs. Repeatable.")
-    ] = None,
-    size: Annotated[list[str] | None, Option(help="tiny, 5m, 10m, 30m or 50m. Repeatable.")] = None,
-    seeds: Annotated[
-        int | None, Option(help="Fix the number of seeds. By default they are added as needed.")
-    ] = None,
-    first_seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
+    level: Levels = None,
+    size: Sizes = None,
+    seeds: Seeds = None,
+    first_seed: FirstSeed = 0,
     stream: Annotated[
         str, Option(help="The books to score: final, final-NAME for others, or selection.")
     ] = "final",
@@ -33,9 +41,7 @@ def exam(
     finish: Annotated[
         bool, Option("--finish", help="Run every level, even once the verdict is settled.")
     ] = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="List the trials, and estimate their time and memory.")
-    ] = False,
+    dry_run: DryRun = False,
     device: options.Device = None,
     precision: options.Precision = None,
     workers: options.Workers = None,
@@ -54,6 +60,38 @@ def exam(
     from cogito.cli import draw_exam  # only now, since the workers should start first
 
     emit(found, json, *(draw_exam.dry_run if dry_run else draw_exam.summary)(found))
+
+
+def sweep(
+    design: options.Design,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=A,B,C", help="An option's values. Repeat it for a grid."),
+    ] = None,
+    gate: options.Gate = None,
+    level: Levels = None,
+    size: Sizes = None,
+    seeds: Seeds = None,
+    first_seed: FirstSeed = 0,
+    corpus: options.Corpus = None,
+    tokenizer: options.Tokenizer = None,
+    dry_run: DryRun = False,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    timeout: options.Timeout = SILENCE_SECONDS,
+    database: options.Database = None,
+    json: options.Json = False,
+) -> None:
+    """Examine each value of an option, or each combination. The same command resumes."""
+    asked: dict[str, Any] = {"levels": level, "sizes": size, "seeds": seeds}
+    asked |= {"first_seed": first_seed, "corpus": corpus, "tokenizer": tokenizer}
+    machine = Machine(device, workers, cluster, timeout, precision).begun()
+    found: Any = cogito.api.sweep(design, settings or (), gate, machine, database, dry_run, **asked)
+    from cogito.cli import draw_exam, draw_ranking
+
+    emit(found, json, *(draw_exam.dry_run if dry_run else draw_ranking.sweep)(found))
 
 
 def stretch(
@@ -100,7 +138,9 @@ def check(
     overrides: options.Overrides = None,
     corpus: options.Corpus = None,
     tokenizer: options.Tokenizer = None,
+    modules: Annotated[bool, Option("--modules", help="List each module as it ran.")] = False,
     device: options.Device = None,
+    precision: options.Precision = None,
     timeout: options.Timeout = SILENCE_SECONDS,
     json: options.Json = False,
 ) -> None:
@@ -110,9 +150,9 @@ def check(
     asked: dict[str, Any] = {"options": overrides, "corpus": corpus, "tokenizer": tokenizer}
     Machine().begun()
     found = cogito.api.check_design(
-        design, gate, size=size, device=device, timeout=timeout, **asked
+        design, gate, size=size, device=device, precision=precision, timeout=timeout, **asked
     )
-    emit(found, json, *draw_check.inspection(found))
+    emit(found, json, *draw_check.inspection(found, modules))
     raise Exit(0 if found.passed else 1)
 
 

@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module, names in (
-    (examine, "exam check audit stretch"),
+    (examine, "exam sweep check audit stretch"),
     (catalog, "designs gates new"),
     (query, "verdicts show compare board"),
     (files, "report export import_ prune"),

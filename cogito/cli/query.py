@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import cogito
 from cogito.cli import options
@@ -55,16 +55,18 @@ def show(
 
 
 def compare(
-    first: options.ExamName,
-    second: options.ExamName,
+    exams: Annotated[
+        list[str], Argument(metavar="EXAM...", help="Two or more: an id, a design's name, or last.")
+    ],
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
-    """Set two exams' candidates side by side, with paired differences and their intervals."""
+    """Set the first exam's candidate beside each other's, with differences and intervals."""
     from cogito.cli import draw_ranking
 
-    found = cogito.api.compare_exams(first, second, database)
-    emit(found, json, *draw_ranking.comparison(found))
+    found = cogito.api.compare_exams(exams, database)
+    drawn = [part for pair in found for part in ("", *draw_ranking.comparison(pair))][1:]
+    emit(found[0] if len(found) == 1 else {"comparisons": found}, json, *drawn)
 
 
 def board(

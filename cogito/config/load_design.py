@@ -7,7 +7,7 @@ from typing import Any
 from cogito.config import hub
 from cogito.config.catalog import anchored, locate, shipped
 from cogito.config.registry import STUDENTS
-from cogito.config.snapshot import find_code, with_traced_imports
+from cogito.config.snapshot import find_code, find_hybrid, with_traced_imports
 from cogito.config.yaml_loader import Document
 from cogito.specs.base import InputError
 from cogito.specs.code import Code
@@ -35,7 +35,9 @@ def resolve(document: Document, file: DesignFile, path: Path, may_run: bool = Tr
         student = Code(kind="host", name=kinds[0])
         if file.student is not None:
             student = find_code("student", file.student, path.parent)
-        mixer = None if file.mixer is None else find_code("mixer", file.mixer, path.parent)
+        mixer = find_hybrid(file.mixer, path.parent) if isinstance(file.mixer, list) else None
+        if isinstance(file.mixer, str):
+            mixer = find_code("mixer", file.mixer, path.parent)
     except InputError as error:
         raise document.fault((kinds[0],), str(error)) from None
     options: dict[str, Any] = file.options or {}

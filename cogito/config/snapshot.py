@@ -10,8 +10,9 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ DYNAMIC = re.compile(
     r"\bsys\.path\b|from sys import|addsitedir|importlib|pkgutil|__import__|import \*"
 )
 TRACE_SECONDS = 60
+HYBRID = "hybrid"
 
 
 def is_users(file: str) -> bool:
@@ -59,15 +61,47 @@ def _never_on_import(test: str) -> bool:
 
 
 def find_code(kind: str, text: str, folder: Path) -> Code:
-    """Resolve a registered name, or `file.py:Class` relative to `folder`. Nothing is run."""
+    """Resolve a registered name, or a class of a file or a module in `folder`. Nothing is run."""
     if text in (shipped := REGISTRY.get(kind, {})):
         return Code(kind=kind, name=text)
     file, _, name = text.rpartition(":")
+    if not file.endswith(".py") and all(x.isidentifier() for x in (*file.split("."), name)):
+        return _importing(kind, name, [(file, name)], folder)
     if not file.endswith(".py"):
         known = f"{unknown(kind, text, shipped)} " if shipped else ""
-        raise InputError(f"{known}Name your own as `file.py:Class`.")
+        raise InputError(f"{known}Name your own as `file.py:Class` or `package.module:Class`.")
     path = (folder / Path(file).expanduser()).resolve()
     return _snapshot(kind, name, Source(path=str(path), text=read_text(path)), {})
+
+
+def find_hybrid(texts: Sequence[str], folder: Path) -> Code:
+    """A list of mixers, as one name."""
+    classes = []
+    for text in texts:
+        file, _, name = text.rpartition(":")
+        module = file.removesuffix(".py").removeprefix("./").replace("/", ".")
+        if not all(part.isidentifier() for part in (*module.split("."), name)):
+            raise InputError(
+                f"{text}: in a list, name a class as `package.module:Class`, or as `file.py:Class` "
+                "within the design's folder."
+            )
+        classes.append((module, name))
+    return _importing("mixer", HYBRID, classes, folder)
+
+
+def _importing(kind: str, name: str, classes: list[tuple[str, str]], folder: Path) -> Code:
+    """The snapshot of a made-up file that imports these classes. It holds libraries' versions."""
+    lines = []
+    for number, (module, cls) in enumerate(classes):
+        top, alias = module.partition(".")[0], f" as _{number}" * (name == HYBRID)
+        if not (is_library(top) or _top_level(top, [folder.resolve()])):
+            raise InputError(f"{top} is neither installed nor in {folder.resolve()}.")
+        owners = metadata.packages_distributions().get(top, ()) if is_library(top) else ()
+        versions = "".join(f"  # {owner} {metadata.version(owner)}" for owner in owners)
+        lines.append(f"from {module} import {cls}{alias}{versions}\n")
+    lines += [f"{name} = [{', '.join(f'_{n}' for n in range(len(classes)))}]\n"] * (name == HYBRID)
+    path = folder.resolve() / f"({classes[0][0]}).py"
+    return _snapshot(kind, name, Source(path=str(path), text="".join(lines)), {})
 
 
 def _snapshot(kind: str, name: str, main: Source, traced: Mapping[str, str]) -> Code:

@@ -37,11 +37,16 @@ def run_exam(
     began = time.monotonic()
     exam = prepare(request, workers, device)
     runs = Runs(database, create=True)
-    earlier = runs.unfinished(request) or exam
-    carried = {"id": earlier.id, "first_started": earlier.first_started}
-    carried |= {"wiring": _wiring(request, workers)}
-    exam = exam.evolve(**carried | {"seconds": earlier.seconds + time.monotonic() - began})
+    exam = run(workers, resumed(exam, runs))
+    exam = exam.evolve(seconds=exam.seconds + time.monotonic() - began)
     return ExamRunner(exam, runs).run(workers, watch)
+
+
+def resumed(exam: Exam, runs: Runs) -> Activity[Exam]:
+    """With its wiring, and as the exam that was interrupted, if the same request was."""
+    earlier = runs.unfinished(exam.request) or exam
+    carried = {"id": earlier.id, "first_started": earlier.first_started, "seconds": earlier.seconds}
+    return exam.evolve(**carried, wiring=(yield from _wiring(exam.request)))
 
 
 def prepare(request: Request, workers: Executor, device: str | None, alone: bool = True) -> Exam:
@@ -89,7 +94,7 @@ def fit_arms(request: Request, limit: float | None = None) -> Activity[None]:
             )
 
 
-def _wiring(request: Request, workers: Executor) -> Wiring | None:
+def _wiring(request: Request) -> Activity[Wiring | None]:
     """None for a student that cannot run. Its first trial will record why."""
     level = request.gate.level(request.levels[0])
     job = WiringJob(
@@ -99,7 +104,7 @@ def _wiring(request: Request, workers: Executor) -> Wiring | None:
         task=level.task,
         longest=request.gate.longest.length,
     )
-    [wiring] = run(workers, gather([job]))
+    [wiring] = yield from gather([job])
     return wiring if isinstance(wiring, Wiring) else None
 
 
@@ -134,13 +139,13 @@ class ExamRunner:
     def save(self, last: bool) -> None:
         self.runs.save(self.exam.evolve(verdict=judge(self.exam) if last else None))
 
+    def status(self, scheduler: Scheduler) -> Status:
+        at_once = max(1, scheduler.workers.at_once(not self.exam.request.small))
+        own = (running for name, running in scheduler.running.items() if name in self._needed)
+        return Status(self.exam, self.keys, tuple(own), at_once)
+
     def run(self, workers: Executor, watch: Watcher) -> Exam:
-        at_once = max(1, workers.at_once(not self.exam.request.small))
-
-        def show(scheduler: Scheduler) -> None:
-            watch(Status(self.exam, self.keys, tuple(scheduler.running.values()), at_once))
-
-        return run(workers, self.activity(), self.runs, show)
+        return run(workers, self.activity(), self.runs, lambda x: watch(self.status(x)))
 
     def activity(self) -> Activity[Exam]:
         began = time.monotonic() - self.exam.seconds

@@ -29,7 +29,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-LABELLED = 4
+LABELLED = 6
 
 Mark = tuple[float, float, tuple[float, float]]  # x, y and y's interval
 
@@ -159,23 +159,31 @@ def by_load(exam: ExamReport) -> Iterator[Chart]:
 
 
 def trade_offs(board: Board) -> Iterator[Chart]:
-    def draw(field: str, label: str, unit: Callable[[float], str], axes: Axes) -> None:
-        places = {entry: (getattr(entry, field), entry.accuracy or 0) for entry in entries}
+    def draw(
+        field: str, label: str, unit: Callable[[float], str], axes: Axes, up: str = "accuracy"
+    ) -> None:
+        places = {entry: (getattr(entry, field), getattr(entry, up) or 0) for entry in entries}
         best = [entry for entry in entries if entry.best_trade_off]
         for group, colour in ((entries, "#bbbbbb"), (best, USUAL[CANDIDATE])):
             axes.scatter([places[e][0] for e in group], [places[e][1] for e in group], 14, colour)
-        for index, entry in enumerate(sorted(best[:LABELLED], key=places.__getitem__)):
+        named = [*best, *(entry for entry in entries if entry not in best)][:LABELLED]
+        for index, entry in enumerate(sorted(named, key=places.__getitem__)):
             axes.annotate(
                 entry.design
                 if len(entry.design) <= 32
                 else f"{entry.design[:8]}…{entry.design[-23:]}",
                 places[entry],
-                (0.03 + 0.17 * index, 0.42 - 0.12 * index),
+                (0.03 + 0.08 * index, 0.5 - 0.09 * index),
                 textcoords="axes fraction",
                 arrowprops={"arrowstyle": "-", "color": "#777777", "linewidth": 0.6},
             )
         _log_axis(axes, unit)
-        _accuracy_axis(axes, label, 0)
+        if up == "accuracy":
+            _accuracy_axis(axes, label, 0)
+        else:
+            axes.set_yscale("symlog", base=2)
+            axes.set(xlabel=label, ylim=(0, 2 * max(y for _, y in places.values())))
+            axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: length_label(round(y))))
 
     entries = [e for e in board.entries if e.notebook_bytes and e.read_operations]
     if len(entries) > 1:
@@ -184,6 +192,9 @@ def trade_offs(board: Board) -> Iterator[Chart]:
             ("read_operations", "read operations", units.count),
         ):
             yield _chart(f"Mean accuracy against {axis[1]}", partial(draw, *axis))
+        if any(entry.capacity for entry in entries):
+            size = ("notebook_bytes", "notebook size", units.size)
+            yield _chart("Bits kept against notebook size", partial(draw, *size, up="capacity"))
 
 
 def _log_axis(axes: Axes, unit: Callable[[float], str]) -> None:

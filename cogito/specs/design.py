@@ -13,7 +13,7 @@ class DesignFile(Spec):
     description: Prose = ""
     gate: str = "quick"
     student: str | None = None
-    mixer: str | None = None
+    mixer: str | Annotated[list[str], Field(min_length=1, max_length=32)] | None = None
     hf: str | None = None
     positions: bool = False
     options: dict[str, JsonValue] | None = None

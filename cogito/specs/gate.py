@@ -95,7 +95,6 @@ class _LevelFields(Spec):
     description: Prose = ""
     role: Role = "gating"
     length: Length
-    prize_bits: float = Field(gt=0)
     start_from: Name | None = None
     weights_of: Name | None = None
     capacity: Length | None = omitted(None)  # its weights are scored at doubling loads, up to this
@@ -105,6 +104,7 @@ class _LevelFields(Spec):
 
 class LevelFile(_LevelFields):
     task: str
+    prize_bits: Annotated[float, Field(gt=0)] | None = None  # by default, the task's
     options: dict[str, JsonValue] | None = None
     books: Books = 256
     recipe: dict[str, JsonValue] | None = None
@@ -139,6 +139,7 @@ class Level(_LevelFields):
     """One task at one length. With `weights_of` it scores another level's students untouched."""
 
     task: TaskSpec
+    prize_bits: float = Field(gt=0)
     vocabulary: int
     books: int
     recipe: Recipe

@@ -45,6 +45,7 @@ def load_gate(text: str, corpus: str | None = None) -> Gate:
         recipe = document.build(Recipe, given, (*at, "recipe"))
         _check_fit(document, at, written, task, recipe)
         fields = written.model_dump(exclude={"task", "options", "recipe"})
+        fields["prize_bits"] = written.prize_bits or round(task.prize_bits, 2)
         parent = levels.get(written.weights_of or written.start_from or "")
         vocabulary = parent.vocabulary if parent else task.vocabulary
         if task.vocabulary > vocabulary:
@@ -166,7 +167,7 @@ def _check_fit(document: Document, at: Key, level: LevelFile, task: Task, recipe
     if not level.weights_of and recipe.rows(level.length) * level.length > MAX_LENGTH:
         problem = "a training batch is past the limit of 64M tokens. Lower this, or min_batch."
         raise document.fault((*at, "length"), problem)
-    if abs(level.prize_bits - task.prize_bits) > PRIZE_TOLERANCE:
+    if level.prize_bits and abs(level.prize_bits - task.prize_bits) > PRIZE_TOLERANCE:
         problem = (
             f"the level states {level.prize_bits:g} bits, but its task is worth "
             f"{task.prize_bits:.2f}. Mend the prize or the task's options."

@@ -26,7 +26,6 @@ def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = N
     arguments, own = design.options, {role: load_class(code) for role, code in design.parts.items()}
     if design.mixer:
         layer = load_class(design.mixer)
-        _refuse_unknown_options(layer, design.options, design)
         arguments = {"layer": layer, "options": design.options, "positions": design.positions}
     elif design.hf:
         arguments = {"model_type": design.hf, "options": design.options}
@@ -36,10 +35,24 @@ def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = N
         _refuse_unknown_options(part, design.options[role].keys() - {"kind"}, design)
     torch.manual_seed(seed)
     student = cls(shape, **arguments, **({"parts": own} if own else {}))
+    for parameter in student.parameters():
+        if 0 in parameter.stride():  # an expanded one can be neither loaded nor stepped
+            parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
     if weights is not None:
         saved, names = safetensors.torch.load(weights), student.state_dict().keys()
-        student.load_state_dict({_present_name(name, names): x for name, x in saved.items()})
+        load_weights(student, {_present_name(name, names): x for name, x in saved.items()})
     return student
+
+
+def load_weights(student: Student, saved: dict[str, Tensor]) -> None:
+    """A buffer takes the saved one's shape, since a table may have grown with its inputs."""
+    device = next((parameter.device for parameter in student.parameters()), None)
+    for path, module in student.named_modules():
+        for name, buffer in module._buffers.items():
+            x = saved.get(f"{path}.{name}".lstrip("."))
+            if x is not None and (buffer is None or buffer.shape != x.shape):
+                module._buffers[name] = x.to(device, copy=True)
+    student.load_state_dict(saved)
 
 
 def _present_name(name: str, known: Collection[str]) -> str:
@@ -52,7 +65,7 @@ def _refuse_unknown_options(cls: type, given: Iterable[str], design: Design) -> 
     parameters = inspect.signature(cls).parameters.values()
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return
-    names = [p.name for p in parameters if p.name not in ("shape", "d_model", "layer_idx")]
+    names = [p.name for p in parameters if p.name != "shape"]
     for key in given:
         if key not in names:
             raise InputError(f"{design.path}: options: {unknown('key', key, names)}")

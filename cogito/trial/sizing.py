@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,7 @@ from cogito.trial.hardware import WorkerContext, is_accident
 ALIGNED = 8  # a GPU multiplies other widths with slower kernels
 CLOSE_ENOUGH = 0.03
 WIDTHS_TO_TRY = 6
+ROUND_WIDTHS = (16, 32, 48, 64, 96, *range(128, 4096, 64))  # for a layer that refuses another
 PROBE_TOKENS = 16
 # A student is refused as it is built, once it is this many times its budget and this large.
 FAR_OVER, ALWAYS_BUILT = 8, 10**8
@@ -42,6 +44,10 @@ def _at_most(limit: int, design: Design, size: Size) -> Iterator[None]:
 
     with nn.modules.module.register_module_parameter_registration_hook(count):
         yield
+
+
+def _distance(first: int, second: int) -> int:
+    return abs(first - second)
 
 
 def _hidden_step(shape: Shape) -> int:
@@ -68,20 +74,34 @@ def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()
     def miss(fit: Fit) -> float:
         return abs(fit.parameters / size.parameters - 1)
 
-    shape, tried = size.shape(vocabulary, words), dict[int, Fit]()
-    while len(tried) < WIDTHS_TO_TRY and shape.width not in tried:
+    def at_width(shape: Shape) -> tuple[Fit, Fit]:
+        """The best fit, and the one with the usual `hidden`."""
         narrow, wide = (measure(shape, hidden=shape.width * times) for times in (1, 2))
-        tried[shape.width] = wide
-        if slope := (wide.parameters - narrow.parameters) / shape.width:
-            hidden = shape.width + (size.parameters - narrow.parameters) / slope
-            hidden = min(max(hidden, shape.width / 2), 32 * shape.width)
-            step = _hidden_step(shape)
-            tried[shape.width] = measure(shape, hidden=step * max(1, round(hidden / step)))
+        if not (slope := (wide.parameters - narrow.parameters) / shape.width):
+            return wide, wide
+        hidden = shape.width + (size.parameters - narrow.parameters) / slope
+        hidden, step = min(max(hidden, shape.width / 2), 32 * shape.width), _hidden_step(shape)
+        return measure(shape, hidden=step * max(1, round(hidden / step))), wide
+
+    shape, tried, refused = size.shape(vocabulary, words), dict[int, Fit](), dict[int, Exception]()
+    wanted = shape.width
+    while len(tried) < WIDTHS_TO_TRY and shape.width not in tried:
+        try:
+            tried[shape.width], wide = at_width(shape)
+        except (AssertionError, ValueError) as error:  # as a layer refuses a width
+            refused[shape.width] = error
+            others = [x for x in ROUND_WIDTHS if x not in refused and 0.4 < x / wanted < 2.1]
+            if not others or len(refused) > WIDTHS_TO_TRY:
+                break
+            shape = shape.evolve(width=min(others, key=partial(_distance, wanted)))
+            continue
         if miss(tried[shape.width]) <= CLOSE_ENOUGH or not wide.parameters:
             break
         step = math.lcm(2 * shape.heads, ALIGNED if shape.width >= 4 * ALIGNED else 1)
         scale = min((size.parameters / wide.parameters) ** 0.5, 4)
-        shape = shape.evolve(width=step * max(1, round(shape.width * scale / step)))
+        shape = shape.evolve(width=(wanted := step * max(1, round(shape.width * scale / step))))
+    if not tried:
+        raise next(iter(refused.values()))
     return min(tried.values(), key=miss)
 
 

@@ -28,11 +28,14 @@ def test_one_lucky_seed_is_no_lead():
     assert compare(unlucky, made_exam(seeds=3)).levels[0].ahead == "neither"
 
 
-def test_exams_on_different_gates_or_seeds_are_not_compared():
+def test_exams_on_different_gates_are_not_compared_and_on_other_seeds_are_unpaired():
     with pytest.raises(InputError, match="same gate"):
         compare(made_exam(), made_exam(gate=str(MICRO)))
-    with pytest.raises(InputError, match="no books pair up"):
-        compare(made_exam(only(seed=0, drop=True), seeds=2), made_exam())
+    spread = only("copy", accuracy=0.8, by_book=[0.7, 0.9] * 32)
+    first = made_exam(both(spread, only(seed=0, drop=True)), seeds=2)
+    level = compare(first, made_exam(spread)).levels[0]
+    assert (level.paired, level.seeds, level.ahead) == (False, (), "neither")
+    assert level.interval[1] == pytest.approx(2 * 2**0.5 * 0.1 / 63**0.5, rel=0.01)
 
 
 def test_the_board_ranks_marks_trade_offs_and_keeps_gates_apart():

@@ -86,3 +86,8 @@ def test_an_option_named_corpus_is_not_taken_for_the_corpus():
     Path("mine.py").write_text(source)
     with pytest.raises(InputError, match="`corpus` is kept for --corpus"):
         load_gate(micro_gate("g.yaml", task="mine.py:Mine"))
+
+
+def test_a_prize_that_is_left_out_is_the_tasks():
+    stated = load_gate(micro_gate("a.yaml"))
+    assert load_gate(micro_gate("b.yaml", prize_bits=None)).fingerprint == stated.fingerprint

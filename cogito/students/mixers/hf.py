@@ -4,7 +4,8 @@ import copy
 import dataclasses
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -22,6 +23,20 @@ BLANK_ROWS, BLANK_TOKENS = 3, 13
 _STEPWISE: dict[tuple[str, str], bool] = {}  # by model type and options
 
 
+@contextmanager
+def _in_one_line(model_type: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:150]}"
+        raise InputError(
+            f"hf: transformers' {model_type} does not run at this size ({cause}). Set its sizes "
+            "under `options`, or name its layer with `mixer:`."
+        ) from None
+
+
 class HfStudent(Student):
     def __init__(self, shape: Shape, model_type: str, options: dict[str, Any]) -> None:
         super().__init__()
@@ -32,7 +47,8 @@ class HfStudent(Student):
         options = dict(options)
         initial = options.pop("initial", {})
         config = _config(shape, model_type, options)
-        self.model = transformers.AutoModelForCausalLM.from_config(config)
+        with _in_one_line(model_type):
+            self.model = transformers.AutoModelForCausalLM.from_config(config)
         _initialise(self.model, initial)
         accepted = inspect.signature(self.model.forward).parameters
         keyword = next((name for name in CACHE_KEYWORDS if name in accepted), None)
@@ -43,14 +59,15 @@ class HfStudent(Student):
         if set(vars(self.model.config).get("layer_types") or ()) == {"linear_attention"}:
             # A hybrid with no attention layer fails when it builds the mask for one.
             self.arguments["attention_mask"] = {"linear_attention": None}
-        with torch.no_grad():
+        with torch.no_grad(), _in_one_line(model_type):
             tokens = torch.zeros(BLANK_ROWS, BLANK_TOKENS, dtype=torch.long)
             self.blank = self.model.eval()(tokens, **self.arguments).get(keyword)
         self.model.train()
         if self.blank is None:
             raise InputError(f"hf: {model_type} returns no cache to use as a notebook.")
         if (key := (model_type, repr(options))) not in _STEPWISE:
-            _STEPWISE[key] = self._needs_single_tokens(model_type)
+            with _in_one_line(model_type):
+                _STEPWISE[key] = self._needs_single_tokens(model_type)
         self.stepwise = _STEPWISE[key]
 
     @torch.no_grad()

@@ -19,8 +19,11 @@ from cogito.trial.checks.wiring import wiring
 from cogito.trial.hardware import WorkerContext
 from cogito.trial.op_counter import Observer
 from cogito.trial.score.cost import cost
+from cogito.trial.score.predictions import predict
 from cogito.trial.sizing import fit
 from cogito.trial.train.step import training_loss
+
+REHEARSED = 512  # tokens at most
 
 
 def check(job: CheckJob, context: WorkerContext) -> Check:
@@ -32,11 +35,27 @@ def check(job: CheckJob, context: WorkerContext) -> Check:
     for length in (max(n, stream.task.shortest) for n in job.cost_lengths):
         context.report(Progress(phase="measuring"))
         costs[length] = cost(student, student, stream, length, context.device)
+    _rehearse_the_exam(build(job.design, fitted.shape, job.seed), job, stream, context)
     built = wiring(student, fitted.shape, stream, max(costs), context.device)
     signed = signature(
         student, TensorBatch.of(stream.batch(0, 2, min(costs)), context.device, student.trace)
     )
     return Check(fit=fitted, faults=(), wiring=built, costs=costs, signature=signed)
+
+
+def _rehearse_the_exam(
+    student: Student, job: CheckJob, stream: Stream, context: WorkerContext
+) -> None:
+    """A step and a score at the exam's precision, on the shortest book and on the level's."""
+    student.to(context.device)
+    for length in (stream.task.shortest + 1, max(min(job.length, REHEARSED), stream.task.shortest)):
+        batch = stream.batch(0, 2, length)
+        with context.autocast(job.precision):
+            predict(student.eval(), student, [batch], context.device)
+            inputs = TensorBatch.of(batch, context.device, student.trace)
+            loss = training_loss(student.train(), inputs)
+        if loss.requires_grad:
+            loss.backward()
 
 
 def wiring_job(job: WiringJob, context: WorkerContext) -> Wiring:

@@ -118,7 +118,14 @@ class Probe:
         if not isinstance(student := self.student, MixerStudent):
             return None
         random, width = torch.Generator().manual_seed(0), student.embed.table.embedding_dim
-        for layer, time in product(student.mixers, (*MIXER_LENGTHS, self.books.shape[1] or 2)):
+        layers = list(zip(student.mixers, student.carriers, strict=True))
+        for layer, carrier in layers:
+            if carrier.carries_wrongly:
+                return (
+                    f"{type(layer).__name__} gives other outputs when it goes on from its state "
+                    "than when it reads all the tokens at once. Return all that it depends on"
+                )
+        for (layer, carrier), time in product(layers, (*MIXER_LENGTHS, self.books.shape[1] or 2)):
             # Row n keeps its first `cuts[n]` inputs. Every cut is tried, but on a long input.
             cuts = torch.linspace(1, time, min(time, MIXER_TOKENS // time)).long()
             x, other = torch.randn(2, 1, time, width, generator=random).to(self.books.device)
@@ -127,7 +134,7 @@ class Probe:
             try:
                 for inputs in (x.repeat(len(cuts), 1, 1), torch.where(kept[..., None], x, other)):
                     torch.manual_seed(0)
-                    outputs.append(layer(inputs).float())
+                    outputs.append(carrier.whole(inputs).float())
             except Exception as error:
                 if is_accident(error):
                     raise

@@ -77,7 +77,7 @@ def _one_book(
     for name in notebook.keys() & shorter.keys():
         for count, fewer in zip(notebook[name].shape, shorter[name].shape, strict=False):
             if count > fewer:
-                touched = touches.elements[name] * count / notebook[name].numel()
+                touched = touches.elements[name] * count / max(notebook[name].numel(), 1)
                 by_count[count] = max(by_count.get(count, 0), touched)
     return peak, round(sum(by_count.values())) if by_count else None
 

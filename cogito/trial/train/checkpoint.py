@@ -9,7 +9,7 @@ from torch import Tensor
 
 from cogito.specs.base import Spec
 from cogito.specs.results import Try
-from cogito.trial.build import pack
+from cogito.trial.build import load_weights, pack
 from cogito.trial.train.schedule import Schedule, ScheduleState
 from cogito.trial.train.step import Learner
 
@@ -61,7 +61,8 @@ def pause(learner: Learner, schedule: Schedule) -> bytes:
 
 def resume(paused: bytes, learner: Learner, schedule: Schedule) -> None:
     student, tensors = learner.student, safetensors.torch.load(paused)
-    student.load_state_dict({name: tensors[f"student.{name}"] for name in student.state_dict()})
+    own = {k.removeprefix("student."): x for k, x in tensors.items() if k.startswith("student.")}
+    load_weights(student, own)
     for number, moment in enumerate(learner.optimiser.state):
         moment.detach().copy_(tensors[f"optimiser.{number}"])
     schedule.resume(ScheduleState.model_validate_json(_bytes(tensors["schedule"])))

@@ -61,6 +61,7 @@ class Optimiser:
         tables = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
         linear = {m.weight for m in model.modules() if isinstance(m, nn.Linear)}
         decaying = tables | linear if recipe.weight_decay else set()
+        decaying -= {p for p in decaying if getattr(p, "_no_weight_decay", False)}
         self.decaying: list[Tensor] = [p for p in self.parameters if p in decaying]
         # By step size. Each has its two moments and its count of steps.
         self.rest: defaultdict[float, list[Moments]] = defaultdict(list)
