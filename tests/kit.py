@@ -67,6 +67,7 @@ def inline(*arguments, status=0):
     """A command's JSON, or its error, with no process started."""
     with (
         patch("cogito.execution.local.LocalExecutor", Inline),
+        patch("cogito.execution.fork_server.ForkServer"),
         patch("cogito.loop.experiment.SIZES", {}),  # or a loop's best would sit the larger sizes
     ):
         done = cogito(*arguments, "--json", status=status, here=True)

@@ -35,6 +35,7 @@ class ForkServer:
             return old
         if old:
             old.socket.close()  # so it ends once its workers have
+            threading.Thread(target=old.process.wait, daemon=True).start()
         cls._current = cls(setting)
         return cls._current
 

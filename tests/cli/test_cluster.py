@@ -20,6 +20,7 @@ from tests.kit import (
     COMMAND,
     cogito,
     cogito_json,
+    descendants,
     made_up_text,
     micro_gate,
     prose_gate,
@@ -36,7 +37,7 @@ class Stalls(Base):
         if torch.is_grad_enabled() and not os.path.exists({marker!r}):
             open({marker!r}, "w").close()
             print("stalled under", os.getppid())
-            time.sleep(600)
+            time.sleep(60)
         return super().write(book)
 """
 
@@ -63,8 +64,8 @@ def test_an_exam_outlives_a_lost_worker_and_its_code_travels_with_it(client, tmp
     arguments = ["exam", design, "--gate", gate, "--arm", "candidate", "--cluster", address]
     pipes = {"stderr": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*COMMAND, *arguments, "--json"], **pipes) as process:
-        victim = int(next(line for line in process.stderr if "stalled under" in line).split()[-1])
-        assert victim in client.run(os.getpid).values()
+        stalled = next(line for line in process.stderr if "stalled under" in line).split()[-1]
+        [victim] = (pid for pid in client.run(os.getpid).values() if stalled in descendants(pid))
         shutil.rmtree("mine")
         os.kill(victim, signal.SIGKILL)
         printed, errors = process.communicate(timeout=120)
