@@ -9,7 +9,7 @@ import yaml
 import cogito as api
 from cogito.tasks.load_gate import load_gate
 from cogito.tasks.task import Stream
-from tests.kit import FIXTURES, cogito, inline, write_yaml
+from tests.kit import FIXTURES, cogito, inline, planted_file, write_yaml
 
 GATE = FIXTURES / "micro-quote.yaml"
 
@@ -77,6 +77,12 @@ def test_a_student_that_keeps_a_few_salient_spans_cannot_quote(latent):
     assert "It passes the marked levels: copy." in reasons
     assert "keeps only what is marked" in [finding["kind"] for finding in exam["diagnosis"]]
     assert exam["capacity"]["candidate"]["bits"] < latent["capacity"]["candidate"]["bits"]
+
+
+def test_a_student_that_is_cheap_only_while_one_book_is_costed_is_at_most_promising(latent):
+    design = planted_file("CheapWhenWatched", sign="one book")
+    exam = inline("exam", design, "--gate", GATE)
+    assert exam["verdict"] == "promising" and "bytes are 100% of" in exam["reasons"][0]
 
 
 def test_a_student_that_packs_the_book_into_floats_compresses_nothing(latent):
