@@ -150,6 +150,7 @@ def test_an_estimate_scales_only_the_time_that_grows_with_the_work():
 
 def test_workers_turn_cudnns_attention_off_and_take_a_plain_path_on_a_mac(monkeypatch):
     torch.backends.cuda.enable_cudnn_sdp(True)
+    monkeypatch.setattr(torch, "set_flush_denormal", Mock())  # which would outlast this test
     monkeypatch.setattr(platform, "machine", lambda: "arm64")
     monkeypatch.setattr(platform, "libc_ver", lambda: ("", ""))
     monkeypatch.setattr(hardware.Path, "write_text", Mock(side_effect=FileNotFoundError))
