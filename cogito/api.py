@@ -132,7 +132,7 @@ def stretch_exam(
     lengths: tuple[str | None, str],
     level: str | None,
     arms: Sequence[str] | None,
-    books: int | None,
+    sample: tuple[int | None, int | None],  # books, and questions of each
     machine: Machine,
     db: File | None,
 ) -> ExamReport:
@@ -140,7 +140,7 @@ def stretch_exam(
     longest = parse_length("--to", lengths[1])
     shortest = parse_length("--from", lengths[0]) if lengths[0] else None
     stored = (runs := open_runs(db)).exam(exam)
-    levels = stretched_levels(stored, level, shortest, longest, books)
+    levels = stretched_levels(stored, level, shortest, longest, *sample)
     with progress() as (watch, echo), machine.make_executor(echo) as pool:
         whole = report(stretch(stored, levels, arms or (), runs, pool, machine.device, watch))
     names = {level.name for level in levels}

@@ -38,6 +38,13 @@ def share_interval(by_book: Iterable[float]) -> Interval:
     return max(0, min(mean, middle - half)), min(1, max(mean, middle + half))
 
 
+def ratio(totals: Iterable[float], counts: Sequence[float]) -> tuple[float, float]:
+    """The mean of an item, where each book has its own number of them, and half of its interval."""
+    pairs = list(zip(totals, counts, strict=True))
+    mean = math.fsum(total for total, _ in pairs) / sum(counts)
+    return mean, margin([total - mean * count for total, count in pairs]) / fmean(counts)
+
+
 def beats_chance(figures: Figures | Contrast, audit: Audit, false_rate: float) -> bool:
     """A one-sided test over books, which an arm at chance passes at about `false_rate`.
 
@@ -46,9 +53,9 @@ def beats_chance(figures: Figures | Contrast, audit: Audit, false_rate: float) -
     Cornish and Fisher's term allows for the long tail of guesses that are seldom right.
     """
     books, letters = figures.by_book, audit.letters * len(figures.by_book)
-    error = max(standard_error(books), math.sqrt(audit.chance * (1 - audit.chance) / letters))
-    excess = fmean(books) - audit.chance - 0.5 / letters
-    z, skew = NormalDist().inv_cdf(1 - false_rate), (1 - 2 * audit.chance) / (6 * letters)
+    error = max(standard_error(books), math.sqrt(audit.blind * (1 - audit.blind) / letters))
+    excess = fmean(books) - audit.blind - 0.5 / letters
+    z, skew = NormalDist().inv_cdf(1 - false_rate), (1 - 2 * audit.blind) / (6 * letters)
     return excess > z * error + (z**2 - 1) * max(skew, 0)
 
 

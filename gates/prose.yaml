@@ -82,3 +82,31 @@ levels:
     books: 1024
     start_from: keyed
     recipe: {steps: 600, matrix_step: 0.025, answer_noise: 0, start_length: 128}
+
+  - name: quote
+    description: Quote any part of the text itself.
+    task: prose-quote
+    options: {cue: 16, letters: 8, questions: 8}
+    length: 512
+    books: 128
+    recipe: {steps: 700, start_length: 32, grow_at: 0.7, mix: 0.25, answer_noise: 0, matrix_step: 0.025,
+      other_step: 0.02, decay: 0.6, stop_at: 0.99, max_batch: 8, check_books: 16, selection_books: 32}
+
+  - name: quote-128k
+    description: The same weights, on passages of 128K tokens.
+    task: prose-quote
+    options: {cue: 16, letters: 8, questions: 32}
+    length: 128K
+    books: 16
+    weights_of: quote
+
+  - name: language
+    description: Predict each next token, with the earlier text in the notebook.
+    role: reported
+    task: language
+    options: {window: 128, lead: 16, cue: 4}
+    length: 640
+    books: 1024
+    start_from: quote
+    recipe: {steps: 800, min_batch: 6, start_length: 640, length_spread: 0.4, decay: 0.6, check_every: 200,
+      check_books: 8, selection_books: 16}

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from cogito.analysis.language import LossLine, book_helps, loss_line
 from cogito.specs.exam import Exam, Result, TrialKey
-from cogito.specs.gate import CANDIDATE, NO_MEMORY, Level
+from cogito.specs.gate import CANDIDATE, FULL_ATTENTION, NO_MEMORY, Level
 from cogito.specs.results import NEAR, Audit, Contrast, Cost, Figures
 from cogito.stats import beats_chance
 
 Standing = Literal["passed", "failed", "tied", "unconfirmed", "missing"]
+LOSS_CONTROLS = (FULL_ATTENTION, NO_MEMORY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +66,25 @@ class LevelResults:
         line = f" against a pass line of {self.audit.pass_line:.1%}" if self.audit else ""
         return ", ".join(scores) + line
 
+    def loss_line(self, seed: int = -1) -> LossLine | None:
+        """From the controls of this seed, or else their median. None if the book did not help."""
+        found = (self.scored(arm).get(seed, self.figures(arm)) for arm in LOSS_CONTROLS)
+        full, empty = (figures and figures.text_loss for figures in found)
+        if not (full and empty and book_helps(full, empty)):
+            return None
+        return loss_line(full, empty, self.evidence.gate.rules.gap_to_close)
+
     def passes(self, arm: str, allowance: float = 0) -> int:
+        if self.level.by_loss:
+            lines = ((self.loss_line(s), x.text_loss) for s, x in self.scored(arm).items())
+            return sum(bool(line and loss and line.passed_by(loss)) for line, loss in lines)
         line = self.audit.pass_line - allowance if self.audit else math.inf
         return sum(figures.accuracy >= line for figures in self.scored(arm).values())
 
     def standing(self, arm: str) -> Standing:
         """A pass needs every seed. A failure needs only most of them to have failed."""
+        if self.level.by_loss and not all(map(self.decided, LOSS_CONTROLS)):
+            return "missing"
         decided, passes = self.decided(arm), self.passes(arm)
         seeds, evidence = max(self.evidence.seeds, len(decided)), self.evidence
         if 2 * (len(decided) - passes) > seeds:

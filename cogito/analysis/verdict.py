@@ -58,9 +58,10 @@ def invalidating(evidence: Evidence) -> Iterator[Violation]:
         for result, found in row.leaks:
             assert row.audit
             twin = " with the evidence removed" * (result.key.arm != NO_MEMORY)
+            limit = "the most that is put down to guessing" if row.audit.guessed else "chance"
             yield Violation(
                 f"{row.label} leaks: {result.key.arm} scored {found.accuracy:.1%}{twin} on seed "
-                f"{result.key.seed}, and chance is {row.audit.chance:.1%}.",
+                f"{result.key.seed}, and {limit} is {row.audit.blind:.1%}.",
                 f"Mend the task, so that its {'filler' if twin else 'question'} says nothing about "
                 "its answer.",
             )

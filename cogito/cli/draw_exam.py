@@ -9,7 +9,14 @@ from rich.text import Text
 from cogito.exam.dry_run import DryRun
 from cogito.report import units
 from cogito.report.console import hanging, table, verdict_text
-from cogito.report.describe import added_loss, contrasts, describe_probes
+from cogito.report.describe import (
+    LOSS_HEADINGS,
+    LOSS_TITLE,
+    added_loss,
+    contrasts,
+    describe_probes,
+    loss_rows,
+)
 from cogito.report.document import ExamReport, LevelReport, SeedReport
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE
@@ -30,6 +37,7 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
         yield Text("* reused from an earlier exam, whose fingerprint was the same", style="dim")
     yield _candidate(exam)
     yield _contrasts(exam)
+    yield _losses(exam)
     yield ""
     yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict, exam.provisional))
     yield hanging(*(("-", reason) for reason in exam.reasons))
@@ -107,7 +115,8 @@ def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
     grid = table("level", ">pass", *arms, "", title=title)
     for level in levels:
         scores = (_accuracy(level.arms[arm]) for arm in exam.arms)
-        grid.add_row(exam.label(level), f"{100 * level.pass_line:.1f}", *scores, _standing(level))
+        line = units.percent(level.accuracy_line).rstrip("%")
+        grid.add_row(exam.label(level), line, *scores, _standing(level))
         if any(arm.intervals for arm in level.arms.values()):
             exact = (_scores(level.arms[arm])[1] + " " for arm in exam.arms)
             grid.add_row("  exact", "", *exact, style="dim")
@@ -147,6 +156,13 @@ def _contrasts(exam: ExamReport) -> Table:
         for label, found in contrasts(level.arms[CANDIDATE]):
             accuracy = units.with_margin(found.accuracy, found.interval)
             grid.add_row(exam.label(level), label, accuracy, f"{found.loss:.2f}", added_loss(found))
+    return grid
+
+
+def _losses(exam: ExamReport) -> Table:
+    grid = table(*LOSS_HEADINGS[:2], *(f">{x}" for x in LOSS_HEADINGS[2:]), title=LOSS_TITLE)
+    for row in loss_rows(exam):
+        grid.add_row(*row)
     return grid
 
 
@@ -224,6 +240,10 @@ def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table
                         units.size(seed.cost.peak_bytes),
                     ]
                 grid.add_row(*row)
+                if seed.accuracy is not None and seed.intervals and seed.intervals.questions:
+                    within = units.with_margin(seed.accuracy, seed.intervals.questions) + " "
+                    asked = str((seed.books or 0) * level.questions)
+                    grid.add_row("  questions", "", asked, within, style="dim")
         yield grid
 
 

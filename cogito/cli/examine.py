@@ -108,6 +108,9 @@ def stretch(
         int | None,
         Option(min=2, max=2**16, help="Books at each length. By default 64, and fewer past 128K."),
     ] = None,
+    questions: Annotated[
+        int | None, Option(min=1, help="Questions of each book. By default, as in training.")
+    ] = None,
     device: options.Device = None,
     precision: options.Precision = None,
     workers: options.Workers = None,
@@ -120,13 +123,16 @@ def stretch(
     from cogito.cli import draw_exam
 
     machine = Machine(device, workers, cluster, timeout, precision).begun()
-    shown = cogito.api.stretch_exam(exam, (start, to), level, arms, books, machine, database)
+    shown = cogito.api.stretch_exam(
+        exam, (start, to), level, arms, (books, questions), machine, database
+    )
     emit(
         shown.model_dump(include={"id", "design", "gate", "levels", "diagnosis"}),
         json,
         *draw_exam.stretched(shown, shown.levels),
         *draw_exam.probes(shown, shown.levels),
-        "\nAn arm stops at the floor, and full attention past its gate's limit.",
+        "\nAn interval is over books. One over questions speaks only for the books that were sat.",
+        "An arm stops at the floor, and full attention past its gate's limit.",
         *draw_exam.diagnosis(shown),
     )
 

@@ -60,6 +60,7 @@ def resolve(document: Document, file: DesignFile, path: Path, may_run: bool = Tr
         gate=_default_gate(document, file.gate, path.parent),
         student=student,
         mixer=mixer,
+        inner_sizes=file.hf is not None,
         options=options,
         search=file.search,
         parts=parts,

@@ -54,6 +54,8 @@ REGISTRY = {
         "hops": "cogito.tasks.chain:Hops",
         "quote": "cogito.tasks.quote:Quote",
         "prose": "cogito.tasks.prose:Prose",
+        "prose-quote": "cogito.tasks.prose_quote:ProseQuote",
+        "language": "cogito.tasks.language:Language",
         "next-token": "cogito.tasks.next_token:NextToken",
         "mqar": "cogito.tasks.mqar:Mqar",
         "sum": "cogito.tasks.state:Sum",

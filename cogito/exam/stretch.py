@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from cogito.config.plugins import load_class
+from cogito.config.yaml_loader import Document
 from cogito.exam.request import chosen_arms
 from cogito.exam.runner import ExamRunner, find_hardware
 from cogito.execution.executor import Executor
 from cogito.execution.progress import Watcher
 from cogito.specs.base import InputError, length_label, unknown
 from cogito.specs.exam import Exam, TrialKey
-from cogito.specs.gate import Level
+from cogito.specs.gate import Level, TaskSpec
 from cogito.specs.results import Hardware
 from cogito.store.runs import Runs
 from cogito.tasks.audit import audit_levels
@@ -18,7 +20,12 @@ TOKENS, FEWEST_BOOKS, MOST_BOOKS = 2**23, 8, 64
 
 
 def stretched_levels(
-    exam: Exam, level: str | None, start: int | None, to: int, books: int | None
+    exam: Exam,
+    level: str | None,
+    start: int | None,
+    to: int,
+    books: int | None,
+    questions: int | None,
 ) -> list[Level]:
     """Doubling lengths from `start`, or twice the training length, up to `to`."""
     gate = exam.request.gate
@@ -43,8 +50,10 @@ def stretched_levels(
         )
     start = start or 2 * source.length
     lengths = [*(start * 2**n for n in range(64) if start * 2**n < to), to]
+    asked = _asking(source, questions, lengths)
     return [
         source.evolve(
+            task=asked,
             name=f"{source.name}@{length_label(length)}",
             role="reported",
             length=length,
@@ -56,6 +65,23 @@ def stretched_levels(
         )
         for length in lengths
     ]
+
+
+def _asking(source: Level, questions: int | None, lengths: Sequence[int]) -> TaskSpec:
+    """The level's task with this many questions for each book, if it can set those books."""
+    cls, options = load_class(source.task.code), source.task.options
+    if questions and not (changes := cls(**options).asking(questions)):
+        raise InputError(
+            f"--questions: the task of {source.name} has a fixed number. Name a level of keyed, "
+            "quote, prose or prose-quote with --level."
+        )
+    options = options | changes if questions else options
+    task = Document(f"--questions {questions}").build(cls, options)
+    if lengths[0] < task.whole:
+        raise InputError(f"--from: that many questions need a book of {task.whole} tokens.")
+    if refusal := task.refusal(lengths[-1]):
+        raise InputError(f"--to: {refusal}")
+    return source.task.evolve(options=options)
 
 
 def stretch(
@@ -106,7 +132,7 @@ class _Stretcher(ExamRunner):
 
 
 def _joined(stored: Exam, own: Exam) -> Exam:
-    """Other scores stay, unless they are for one of these lengths and another number of books."""
+    """Other scores stay, unless they are for one of these lengths and other books."""
     replaced = {level.name for level in own.stretches if level not in stored.stretches}
     levels = {level.name: level for level in (*stored.stretches, *own.stretches)}
     kept = (result for result in stored.results if result.key.level not in replaced)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cogito.report import units
-from cogito.report.document import LevelReport, SeedReport
+from cogito.report.document import ExamReport, LevelReport, SeedReport
 from cogito.specs.results import Contrast, Reach
 
 LACKING = {"twin": "evidence removed", "ablated": "mechanism zeroed"}
@@ -15,6 +15,23 @@ def contrasts(seed: SeedReport) -> Iterator[tuple[str, Contrast]]:
 
 def added_loss(found: Contrast) -> str:
     return f"{found.added_loss:+z.2f}±{found.added_loss_margin:.2f}"
+
+
+LOSS_TITLE = "Bits a byte, ± a 95% interval. A token is far if only the book gives its evidence"
+LOSS_HEADINGS = ("level", "arm", "seed", "all tokens", "far tokens")
+
+
+def loss_rows(exam: ExamReport) -> Iterator[tuple[str, ...]]:
+    for level in exam.levels:
+        for name, seed in ((name, x) for name, arm in level.arms.items() for x in arm.seeds):
+            if x := seed.text_loss:
+                figures = (
+                    f"{x.overall:.3f}±{x.overall_margin:.3f}",
+                    f"{x.far:.2f}±{x.far_margin:.2f}",
+                )
+                yield exam.label(level), name, str(seed.seed), *figures
+        if line := level.loss_line:
+            yield exam.label(level), "to pass", "", f"≤{line.overall:.3f}", f"≤{line.far:.2f}"
 
 
 def describe_probes(level: LevelReport, seed: SeedReport) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from cogito.analysis.capacity import Capacity, capacity
 from cogito.analysis.diagnosis import Finding, diagnose
+from cogito.analysis.language import LossLine
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.analysis.rules import lead, shares
 from cogito.specs.base import Spec
@@ -57,15 +58,23 @@ class LevelReport(Spec):
     capacity: int | None = None  # the longest load
     running: bool = False
     guessable: bool = False
+    by_loss: bool = False  # then `loss_line` decides a pass, and `pass_line` does not
+    loss_line: LossLine | None = None
+    questions: int = 1  # of each book
     counts: bool
     passed: bool
     standing: str
     arms: dict[str, ArmReport]
 
     @property
+    def accuracy_line(self) -> float | None:
+        """None where accuracy decides nothing."""
+        return None if self.guessable else self.pass_line
+
+    @property
     def result(self) -> str:
         """In a word: void if the level does not count, and bracketed if it does not gate."""
-        if self.standing == "missing" or self.guessable:
+        if self.standing == "missing" or (self.guessable and not self.by_loss):
             return "-"
         word = {"passed": "pass", "failed": "fail", "unconfirmed": "near"}.get(
             self.standing, self.standing
@@ -164,6 +173,8 @@ def _level(row: LevelResults) -> LevelReport:
         **row.level.model_dump(include=set(LevelReport.model_fields)),
         **row.audit.model_dump(include={"chance", "floor", "floor_by", "floor_bits", "pass_line"}),
         size=row.size,
+        loss_line=row.loss_line(),
+        questions=row.audit.questions,
         counts=row.counts,
         passed=standing == "passed",
         standing=standing,

@@ -31,6 +31,8 @@ class Design(Spec):
     student: Code
     mixer: Code | None = None
     hf: str | None = None
+    # The size also sets an hf type's experts and inner widths. In formats 1 to 3 it did not.
+    inner_sizes: bool = omitted(False)
     positions: bool = False
     options: dict[str, Any]
     step_scale: float
@@ -43,7 +45,7 @@ class Design(Spec):
         mixer = self.mixer and self.mixer.identity
         built = (self.student.identity, mixer, self.hf, self.positions, self.options)
         parts = [(role, code.identity) for role, code in sorted(self.parts.items())]
-        return fingerprint(built, self.step_scale, *parts)
+        return fingerprint(built, self.step_scale, *parts, *["inner sizes"] * self.inner_sizes)
 
     @property
     def shipped_student(self) -> str | None:

@@ -147,6 +147,7 @@ class Level(_LevelFields):
     # As its task is.
     running: bool = omitted(False)
     guessable: bool = omitted(False)
+    by_loss: bool = omitted(False)
 
     @property
     def tokens(self) -> dict[str, Any]:

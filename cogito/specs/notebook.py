@@ -99,6 +99,14 @@ class TwoLevelRead(ReadOptions):
     pages: Count = 8
 
 
+class ClusteredRead(ReadOptions):
+    code = "cogito.students.notebook.clusters:Clustered"
+    kind: Literal["clustered"] = "clustered"
+    # Each is multiplied by the square root of the number of notes.
+    clusters: int = Field(default=2, ge=1, le=16)
+    opened: Count = 4  # notes that a query reads
+
+
 class LoopedRead(ReadOptions):
     code = "cogito.students.notebook.reads:Looped"
     kind: Literal["looped"] = "looped"
@@ -124,16 +132,29 @@ else:
 class NotebookOptions(Composed):
     encoder: Encoder = Field(default=TwoWayEncoder(), discriminator="kind")
     writer: Writer = Field(default=CellsWriter(), discriminator="kind")
-    address: Literal["content", "position"] = "content"
+    address: Literal["content", "position", "context"] = "content"
     read: Read = Field(default=DenseRead(), discriminator="kind")
     window_scale: int = Field(default=1, ge=1, le=8)
     # Each note is cut to this many numbers, which every head reads as both key and value.
     latent: Annotated[int, Field(ge=2, le=1024)] | None = omitted(None)
+    # With this, those are the note's key, and it has a value of this many more.
+    latent_value: Annotated[int, Field(ge=2, le=1024)] | None = omitted(None)
+    bits: Literal[1, 2, 4, 8] | None = omitted(None)  # in which each of those numbers is kept
 
     @model_validator(mode="after")
     def _composes(self) -> "NotebookOptions":
         if self.latent and self.address == "position":
             raise KeyFault(("latent",), "a latent note has no key to turn. Use `address: content`.")
+        for key in ("latent_value", "bits"):
+            if getattr(self, key) and not self.latent:
+                raise KeyFault((key,), "it is only for a latent note. Set `latent` too.")
+        for key in ("latent", "latent_value"):
+            if self.bits and (getattr(self, key) or 0) * self.bits % 8:
+                problem = f"it must fill whole bytes. Make it a multiple of {8 // self.bits}."
+                raise KeyFault((key,), problem)
+        if self.address == "context" and not (self.latent and self.writer.kind == "tokens"):
+            problem = "`context` files one latent note for each token. Set `latent`, and make the "
+            raise KeyFault(("address",), f"{problem}writer `tokens`.")
         return self
 
 

@@ -53,6 +53,13 @@ class Audit(Spec):
     letters: int  # in all of one book's answers
     faults: tuple[str, ...]
     relabels: bool = omitted(False)  # each seed swaps the names of its tokens
+    questions: int = omitted(1)  # of each book
+    guessed: float | None = omitted(None)  # of a predictable task, the most that is not a leak
+
+    @property
+    def blind(self) -> float:
+        """The accuracy above which a student with no evidence shows a leak."""
+        return self.guessed or self.chance
 
 
 class Fit(Spec):
@@ -143,6 +150,8 @@ class Intervals(Spec):
     bits: Interval
     by_letter: tuple[Interval, ...]
     by_depth: tuple[Interval | None, ...]
+    # Of the accuracy, with the question as the unit. It speaks only for the books that were sat.
+    questions: Interval | None = omitted(None)
 
 
 class Contrast(Spec):
@@ -154,6 +163,16 @@ class Contrast(Spec):
     loss: float  # nats a letter
     added_loss: float  # by taking it away
     added_loss_margin: float  # half of its 95% interval, paired by book
+
+
+class TextLoss(Spec):
+    """Bits a byte, with half of each 95% interval over books."""
+
+    overall: float
+    overall_margin: float
+    far: float  # on the tokens whose evidence is in the book
+    far_margin: float
+    far_tokens: int
 
 
 # By name: one number, or a number for each of several labels.
@@ -169,6 +188,7 @@ class Extras(Spec):
     twin: Contrast | None = None  # without the evidence, where the task has twins
     ablated: Contrast | None = None  # without the mechanism, where the student has one
     probes: Probes | None = None
+    text_loss: TextLoss | None = omitted(None)
 
     @classmethod
     def numbers(cls) -> dict[str, str | None]:

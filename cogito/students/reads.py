@@ -11,6 +11,7 @@ from cogito.specs.size import Shape
 from cogito.students.layers import Block, attend, linear, norm, rotate, split_heads
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+Address = Callable[[Tensor], Tensor]  # changes queries of (batch, time, heads, head width)
 
 
 class Read(Block):
@@ -25,16 +26,17 @@ class Read(Block):
         self.out = linear(shape.width, shape.width, 0.5)
         self.sharpness = nn.Parameter(torch.zeros(shape.heads))
 
-    def narrow(self, latent: int) -> None:
-        """For notes of this many numbers, which all the heads share."""
+    def narrow(self, key: int, value: int) -> None:
+        """For keys and values of this many numbers, which all the heads share."""
         width = self.query.in_features
         self.query, self.out = (
-            linear(width, self.heads * latent),
-            linear(self.heads * latent, width, 0.5),
+            linear(width, self.heads * key),
+            linear(self.heads * value, width, 0.5),
         )
 
-    def ask(self, x: Tensor, turn: Tensor | None) -> Tensor:
-        q = norm(split_heads(self.query(norm(x)), self.heads)) * self.sharpness.exp()[:, None]
+    def ask(self, x: Tensor, turn: Tensor | None, address: Address | None = None) -> Tensor:
+        q = split_heads(self.query(norm(x)), self.heads)
+        q = norm(address(q) if address else q) * self.sharpness.exp()[:, None]
         return (q if turn is None else rotate(q, turn)).transpose(1, 2)
 
     def forward(
@@ -44,15 +46,17 @@ class Read(Block):
         values: Tensor,
         turn: Tensor | None = None,
         by: Attend | None = None,
+        address: Address | None = None,
     ) -> Tensor:
         """The slots are (batch, heads, slots, head width), or with a row for each token."""
-        q = self.ask(x, turn)
+        q = self.ask(x, turn, address)
         if len(keys) != len(q):
             q = q.transpose(1, 2).flatten(0, 1)[:, :, None]
         if keys.shape[1] == self.heads:
             found = (by or self.attend)(q, keys, values)
         else:  # the heads ask the one set of notes as further tokens would
-            found = (by or self.attend)(q.flatten(1, 2)[:, None], keys, values).reshape(q.shape)
+            found = (by or self.attend)(q.flatten(1, 2)[:, None], keys, values)
+            found = found.reshape(*q.shape[:-1], -1)
         return x + self.out(found.transpose(1, 2).reshape(*x.shape[:2], -1))
 
 

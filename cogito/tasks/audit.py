@@ -72,6 +72,7 @@ def audit(level: Level, rules: Rules) -> Audit:
         faults.append(
             f"{floor_by} scores {floor:.0%}, above the limit of {rules.highest_floor:.0%}"
         )
+    pass_line = floor + rules.gap_to_close * (1 - floor)
     return Audit(
         books=books,
         chance=task.chance,
@@ -81,9 +82,11 @@ def audit(level: Level, rules: Rules) -> Audit:
         floor_by=floor_by,
         # A shortcut that is wholly right once in n has only to learn which of n guesses holds.
         floor_bits=max(0, task.prize_bits + math.log2(exact)) if exact and not task.running else 0,
-        pass_line=floor + rules.gap_to_close * (1 - floor),
+        pass_line=pass_line,
+        guessed=(floor + pass_line) / 2 if task.predictable else None,
         question_tokens=batch.questions.shape[2],
         letters=oracle[0].size,
+        questions=oracle.shape[1],
         faults=tuple(faults),
         # An annotation of a user's own may or may not hold tokens, so such a task is left alone.
         relabels=task.relabelled

@@ -59,6 +59,7 @@ def load_gate(text: str, corpus: str | None = None) -> Gate:
             words=parent.words if parent else task.words,
             running=task.running,
             guessable=task.guessable,
+            by_loss=task.by_loss,
         )
     if not any(level.role == "basic" for level in levels.values()):
         raise document.fault(("levels",), "give at least one level `role: basic`.")

@@ -1,5 +1,7 @@
 """Facts behind a marker: copy one from the start, find one anywhere, or tell several apart."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field, model_validator
 
@@ -69,6 +71,9 @@ class Keyed(LetterTask):
         if self.facts > self.key_count:
             raise KeyFault(("facts",), f"there are only {self.key_count} keys. Raise key_letters.")
         return self
+
+    def asking(self, questions: int) -> dict[str, Any]:
+        return {"facts": questions}
 
     @property
     def shortest(self) -> int:

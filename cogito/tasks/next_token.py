@@ -8,13 +8,12 @@ from pydantic import Field
 
 from cogito.specs.base import InputError
 from cogito.tasks import corpus as corpora
+from cogito.tasks.ngrams import MOST_TOKENS
 from cogito.tasks.prose import CorpusTask
 from cogito.tasks.repeats import run_hashes
 from cogito.tasks.task import Batch, Random, Tokens
 
 FEWEST_PLACES = 16
-# The tokens of a part that are searched, which bounds the time and memory of a large corpus.
-MOST_TOKENS = 2**22
 
 
 class NextToken(CorpusTask):
@@ -47,9 +46,7 @@ class NextToken(CorpusTask):
     @property
     def sizes(self) -> tuple[int, int]:
         """Of the cue and the answer, in tokens."""
-        rate = self.text.characters_a_token
-        cue, answer = (max(1, round(x / rate)) for x in (self.cue, self.characters))
-        return min(cue, self.window), answer
+        return min(self.tokens_for(self.cue), self.window), self.tokens_for(self.characters)
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
         (cue, answer), window = self.sizes, self.window

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -46,6 +46,14 @@ class CorpusTask(Task):
     def vocabulary(self) -> int:
         return self.text.vocabulary if self.corpus else 256
 
+    @property
+    def bytes_a_token(self) -> float:
+        return max(1, self.text.characters_a_token)
+
+    def tokens_for(self, characters: int) -> int:
+        """At the corpus's own rate."""
+        return max(1, round(characters / self.text.characters_a_token))
+
     def passages(self, starts: Tokens, length: int) -> Tokens:
         """A passage that runs past the end of the part goes on from its start."""
         places = starts[:, None] + np.arange(length)
@@ -75,6 +83,9 @@ class Prose(CorpusTask):
         if set("".join(self.pieces)) - set(corpora.SPELLING):
             raise KeyFault(("sentence",), "write it in ASCII, on one line.")
         return self
+
+    def asking(self, questions: int) -> dict[str, Any]:
+        return {"names": questions}
 
     @property
     def pieces(self) -> tuple[str, str, str]:

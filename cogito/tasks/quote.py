@@ -4,21 +4,24 @@ The writer cannot know what will be asked, so a book's length is its load.
 """
 
 import math
+from abc import abstractmethod
+from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, model_validator
 
 from cogito.specs.base import KeyFault, Share
 from cogito.specs.gate import TRAINING
+from cogito.tasks.repeats import run_hashes
 from cogito.tasks.task import Batch, Random, Task, Tokens
 
 FEWEST_CUES = 256
 EDGE = 32  # tokens that a shortcut keeps, at one end of the book
 
 
-class Quote(Task):
-    symbols: int = Field(default=16, ge=2, le=2**16)
+class Quoting(Task):
+    """From books of any kind."""
+
     cue: int = Field(default=5, ge=1, le=32)  # tokens of the question
     letters: int = Field(default=4, ge=1, le=256)
     questions: int = Field(default=8, ge=1, le=256)
@@ -27,51 +30,32 @@ class Quote(Task):
     # By chance a short book has few, so little teaches a student to use all of the cue.
     near_misses: Share = 0.5
 
-    @model_validator(mode="after")
-    def _fits(self) -> "Quote":
-        if self.symbols**self.cue > 2**48:
-            raise KeyFault(("cue",), "a cue holds at most 48 bits. Shorten it.")
-        return self
+    def on_stream(self, name: str) -> Self:
+        return super().on_stream(name).evolve(**{} if name == TRAINING else {"near_misses": 0})
 
-    def on_stream(self, name: str) -> "Quote":
-        return self if name == TRAINING else self.evolve(near_misses=0)
-
-    @property
-    def vocabulary(self) -> int:
-        return self.symbols
-
-    @property
-    def prize_bits(self) -> float:
-        return self.letters * math.log2(self.symbols)
-
-    @property
-    def chance(self) -> float:
-        return 1 / self.symbols
+    def asking(self, questions: int) -> dict[str, Any]:
+        return {"questions": questions}
 
     @property
     def shortest(self) -> int:
         return self.cue + self.letters + self.questions - 1
 
-    def load_bits(self, length: int) -> float:
-        return length * math.log2(self.symbols)
+    @abstractmethod
+    def _books(self, random: Random, count: int, length: int) -> Tokens: ...
 
-    def refusal(self, length: int) -> str | None:
-        if (cues := self.symbols**self.cue) >= max(FEWEST_CUES, length / 2):
-            return None
-        return (
-            f"a book of {length} tokens is too repetitive for a unique quote, since there are only "
-            f"{cues:,} cues. Raise `cue` or `symbols`."
-        )
+    @abstractmethod
+    def _near(self, length: int) -> int:
+        """How many last tokens a near miss shares with its cue."""
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
         books = np.zeros((count, length), np.int64)
         once = np.zeros((count, length - self.cue - self.letters + 1), bool)
         while (again := ~once.any(axis=1)).any():
-            books[again] = random.randint(self.symbols, size=(again.sum(), length), dtype=np.int64)
+            books[again] = self._books(random, again.sum(), length)
             once = _unique(self._cues(books))[:, : -self.letters]
         ranks = random.random_sample(once.shape) + ~once
         if wanted := round(self.near_misses * self.questions):
-            size = min(math.ceil(math.log(4 * length, self.symbols)), self.cue)
+            size = min(self._near(length), self.cue)
             near = once & ~_unique(self._cues(books, size))[:, self.cue - size : -self.letters]
             ranks -= near & ((ranks + ~near).argsort(axis=1).argsort(axis=1) < wanted)
         order = ranks.argsort(axis=1)
@@ -81,9 +65,8 @@ class Quote(Task):
         return Batch(books, text[..., : self.cue], text[..., self.cue :], starts / once.shape[1])
 
     def _cues(self, tokens: Tokens, size: int | None = None) -> Tokens:
-        """A number for each run of this many tokens, along the last axis."""
-        size = size or self.cue
-        return sliding_window_view(tokens, size, axis=-1) @ self.symbols ** np.arange(size)
+        """A number, from 0 up, for each run of this many tokens along the last axis."""
+        return (run_hashes(tokens, size or self.cue) >> np.uint64(1)).astype(np.int64)
 
     def _after(self, books: Tokens, questions: Tokens, size: int) -> Tokens:
         """What follows the first place that matches the question's last `size` tokens."""
@@ -108,6 +91,47 @@ class Quote(Task):
             guesses[f"only the first {edge} tokens"] = self.oracle(books[:, :edge], questions)
             guesses[f"only the last {edge} tokens"] = self.oracle(books[:, -edge:], questions)
         return guesses
+
+
+class Quote(Quoting):
+    """From random books."""
+
+    symbols: int = Field(default=16, ge=2, le=2**16)
+
+    @model_validator(mode="after")
+    def _fits(self) -> "Quote":
+        if self.symbols**self.cue > 2**48:
+            raise KeyFault(("cue",), "a cue holds at most 48 bits. Shorten it.")
+        return self
+
+    @property
+    def vocabulary(self) -> int:
+        return self.symbols
+
+    @property
+    def prize_bits(self) -> float:
+        return self.letters * math.log2(self.symbols)
+
+    @property
+    def chance(self) -> float:
+        return 1 / self.symbols
+
+    def load_bits(self, length: int) -> float:
+        return length * math.log2(self.symbols)
+
+    def refusal(self, length: int) -> str | None:
+        if (cues := self.symbols**self.cue) >= max(FEWEST_CUES, length / 2):
+            return None
+        return (
+            f"a book of {length} tokens is too repetitive for a unique quote, since there are only "
+            f"{cues:,} cues. Raise `cue` or `symbols`."
+        )
+
+    def _books(self, random: Random, count: int, length: int) -> Tokens:
+        return random.randint(self.symbols, size=(count, length), dtype=np.int64)
+
+    def _near(self, length: int) -> int:
+        return math.ceil(math.log(4 * length, self.symbols))
 
 
 def _unique(codes: Tokens) -> np.ndarray:

@@ -77,6 +77,10 @@ class Task(Spec):
     # Natural text can be guessed above `chance` without the book, so it has no leak test, and a
     # level of it can only be reported.
     guessable: ClassVar[bool] = False
+    # A part of its answers can be guessed, so a leak is a score halfway from floor to pass line.
+    predictable: ClassVar[bool] = False
+    # It is judged by its loss against the controls'. The trait `far` marks some of its answers.
+    by_loss: ClassVar[bool] = False
     reads_corpus: ClassVar[bool] = False  # it is given the hash of --corpus, as `corpus`
     relabelled: ClassVar[bool] = True  # each seed may swap the names of its tokens
 
@@ -113,9 +117,17 @@ class Task(Spec):
         """How each token is spelled, for a pretrained model and for reports. Optional."""
         return ()
 
+    @property
+    def bytes_a_token(self) -> float:
+        return 1
+
     def load_bits(self, length: int) -> float:
         """What a writer must keep of a book of this length. Optional, for a level's `capacity`."""
         return 0
+
+    def asking(self, questions: int) -> dict[str, Any]:
+        """The options that give a book this many questions. Optional, for `stretch`."""
+        return {}
 
     def refusal(self, length: int) -> str | None:
         """Why it cannot set a book as long as this, if it cannot."""

@@ -28,7 +28,11 @@ def build(design: Design, shape: Shape, seed: int = 0, weights: bytes | None = N
         layer = load_class(design.mixer)
         arguments = {"layer": layer, "options": design.options, "positions": design.positions}
     elif design.hf:
-        arguments = {"model_type": design.hf, "options": design.options}
+        arguments = {
+            "model_type": design.hf,
+            "options": design.options,
+            "inner": design.inner_sizes,
+        }
     else:
         _refuse_unknown_options(cls, design.options, design)
     for role, part in own.items():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import torch
@@ -19,7 +19,7 @@ from cogito.trial.decoding import write
 from cogito.trial.hardware import WorkerContext, is_accident
 
 ALIGNED = 8  # a GPU multiplies other widths with slower kernels
-CLOSE_ENOUGH = 0.03
+CLOSE_ENOUGH, TOO_FAR = 0.03, 0.05
 WIDTHS_TO_TRY = 6
 ROUND_WIDTHS = (16, 32, 48, 64, 96, *range(128, 4096, 64))  # for a layer that refuses another
 PROBE_TOKENS = 16
@@ -102,7 +102,12 @@ def fit(design: Design, size: Size, vocabulary: int, words: tuple[str, ...] = ()
         shape = shape.evolve(width=(wanted := step * max(1, round(shape.width * scale / step))))
     if not tried:
         raise next(iter(refused.values()))
-    return min(tried.values(), key=miss)
+    if miss(best := min(tried.values(), key=miss)) > TOO_FAR:  # so an aligned width will not do
+        step = 2 * shape.heads * (1 if best.parameters < size.parameters else -1)
+        with suppress(AssertionError, ValueError):
+            if (width := best.shape.width + step) > 0 and width not in tried:
+                return min(best, at_width(shape.evolve(width=width))[0], key=miss)
+    return best
 
 
 def fit_job(job: FitJob, context: WorkerContext) -> Fit:

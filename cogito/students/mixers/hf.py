@@ -1,7 +1,6 @@
 """A host for a transformers model type, built from a config. Its cache is the notebook."""
 
 import copy
-import dataclasses
 import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from cogito.specs.base import InputError, unknown
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook, Student
+from cogito.students.mixers.hf_config import config_for
 from cogito.students.windows import chunks
 
 CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
@@ -30,7 +30,7 @@ def _in_one_line(model_type: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:150]}"
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
         raise InputError(
             f"hf: transformers' {model_type} does not run at this size ({cause}). Set its sizes "
             "under `options`, or name its layer with `mixer:`."
@@ -38,7 +38,7 @@ def _in_one_line(model_type: str) -> Iterator[None]:
 
 
 class HfStudent(Student):
-    def __init__(self, shape: Shape, model_type: str, options: dict[str, Any]) -> None:
+    def __init__(self, shape: Shape, model_type: str, options: dict[str, Any], inner: bool) -> None:
         super().__init__()
         os.environ.setdefault("USE_HUB_KERNELS", "NO")  # or some models fetch kernels
         import transformers
@@ -46,8 +46,8 @@ class HfStudent(Student):
         transformers.logging.set_verbosity_error()
         options = dict(options)
         initial = options.pop("initial", {})
-        config = _config(shape, model_type, options)
         with _in_one_line(model_type):
+            config = config_for(shape, model_type, options, inner)
             self.model = transformers.AutoModelForCausalLM.from_config(config)
         _initialise(self.model, initial)
         accepted = inspect.signature(self.model.forward).parameters
@@ -55,6 +55,7 @@ class HfStudent(Student):
         if keyword is None:
             raise InputError(f"hf: {model_type} has no cache to use as a notebook. Use `mixer:`.")
         self.keyword, self.vocabulary = keyword, shape.vocabulary
+        self.takes_positions = "position_ids" in accepted
         self.arguments: dict[str, Any] = {"use_cache": True}
         if set(vars(self.model.config).get("layer_types") or ()) == {"linear_attention"}:
             # A hybrid with no attention layer fails when it builds the mask for one.
@@ -117,6 +118,9 @@ class HfStudent(Student):
         seen = int(notebook["seen"][0]) if notebook else 0
         state = {name: entry.clone() for name, entry in notebook.items()}
         given = {self.keyword: self._cache(state, seen, tokens.device)} if notebook else {}
+        if notebook and self.takes_positions:  # some types would start again from 0
+            places = torch.arange(seen, seen + tokens.shape[1], device=tokens.device)
+            given["position_ids"] = places.expand(len(tokens), -1)
         addresses = {entry.untyped_storage().data_ptr() for entry in state.values()}
 
         def keep(saved: Tensor) -> Tensor:
@@ -179,37 +183,3 @@ def _map(node: Any, change: Callable[[str, Any], Any], path: str = "cache") -> A
         vars(twin).update(_map(vars(node), change, path))
         return twin
     return change(path, node)
-
-
-def _config(shape: Shape, model_type: str, options: dict[str, Any]) -> Any:
-    """The size sets the dimensions that the type has, and the design's options go over them."""
-    from transformers import CONFIG_MAPPING
-    from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES as TYPES
-
-    if model_type not in TYPES:
-        raise InputError(f"hf: {unknown('causal model type', model_type, TYPES)}")
-    cls: Any = CONFIG_MAPPING[model_type]
-    names = {field.name: field.name for field in dataclasses.fields(cls)} | cls.attribute_map
-    for key in options:
-        if key not in names:
-            raise InputError(f"options: {unknown(f'key of a {model_type} config', key, names)}")
-    head = shape.width // shape.heads
-    sized = {"vocab_size": shape.vocabulary, "num_hidden_layers": shape.layers}
-    sized |= {
-        "hidden_size": shape.width,
-        "intermediate_size": shape.hidden,
-        "n_inner": shape.hidden,
-    }
-    sized |= dict.fromkeys(("head_dim", "linear_key_head_dim", "linear_value_head_dim"), head)
-    heads = ("num_heads", "num_attention_heads", "num_key_value_heads")
-    sized |= dict.fromkeys((*heads, "linear_num_key_heads", "linear_num_value_heads"), shape.heads)
-    values: dict[str, Any] = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"))
-    values = {
-        names[key]: value for key, value in (values | sized | options).items() if key in names
-    }
-    if "expand" in names and "head_dim" in values and "head_dim" not in options:
-        inner = values.get("expand", cls.expand) * shape.width
-        values["head_dim"] = inner // values["num_heads"]
-    if isinstance(values.get("layer_types"), str):
-        values["layer_types"] = [values["layer_types"]] * values[names["num_hidden_layers"]]
-    return cls(**values)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from cogito.specs.base import InputError
 from cogito.specs.notebook import NotebookOptions, Part
@@ -14,6 +15,8 @@ from cogito.students.contract import Losses, Notebook, Student
 from cogito.students.decoder import Decoder
 from cogito.students.encoder import Encoder
 from cogito.students.layers import linear, norm, rotate, rotation, split_heads
+from cogito.students.notebook.context import ContextAddress
+from cogito.students.notebook.quantise import Quantiser
 from cogito.students.notebook.reads import NotebookRead, Visit
 from cogito.students.notebook.writers import Writer
 from cogito.students.windows import Windows, blocks
@@ -48,13 +51,19 @@ class NotebookStudent(Student):
         self.encoder = Encoder(shape, spec.encoder)
         self.writer: Writer = writer(shape, self.window, **writing)
         self.key = linear(self.writer.width, spec.latent or shape.width)
-        self.value = None if spec.latent else linear(self.writer.width, shape.width)
+        value = spec.latent_value if spec.latent else shape.width
+        self.value = linear(self.writer.width, value) if value else None
+        self.latent = spec.latent
         self.label = linear(shape.width, shape.width, 0.5) if spec.address == "position" else None
         layers, rounds = read.depth(shape, reading)
         self.reader = Decoder(shape, layers, rounds=rounds)
         self.recall: NotebookRead = read(shape, layers, self.writer.width, **reading)
         for layer in self.recall.layers if spec.latent else ():
-            layer.narrow(spec.latent)
+            layer.narrow(spec.latent, value or spec.latent)
+        self.quantiser = Quantiser(spec.bits) if spec.bits else None
+        self.context = None
+        if spec.address == "context" and spec.latent:
+            self.context = ContextAddress(shape.vocabulary, spec.latent)
         self.stretch = None if self.recall.whole_windows else self.writer.stretch
         self.reconstruction = self.writer.reconstruction_loss(shape)
         if spec.latent and self.reconstruction:
@@ -74,7 +83,12 @@ class NotebookStudent(Student):
             tokens = windows.cut(book, which).flatten(0, 1)
             notes = self.writer(self.encoder(tokens), tokens).unflatten(0, (rows, -1))
             places = windows.places(which, notes.shape[2], book.device)
-            entries = self._entries(windows.join(notes, which), places, length)
+            address = None
+            if self.context:
+                address = windows.join(
+                    self.context.of_notes(tokens).unflatten(0, (rows, -1)), which
+                )
+            entries = self._entries(windows.join(notes, which), address, places, length)
             entries |= (summaries := self.recall.summarise(notes))
             if not notebook:
                 total = sum(windows.fresh(index, notes.shape[2]) for index in every)
@@ -85,13 +99,20 @@ class NotebookStudent(Student):
             for name, entry in entries.items():
                 notebook[name][:, :, filled[name] : filled[name] + entry.shape[2]] = entry
                 filled[name] += entry.shape[2]
-        return notebook
+        return self.recall.finish(notebook, self.quantiser)
 
-    def _entries(self, notes: Tensor, places: Tensor, length: int) -> Notebook:
+    def _entries(
+        self, notes: Tensor, address: Tensor | None, places: Tensor, length: int
+    ) -> Notebook:
         heads, width = self.shape.heads, self.shape.width
         notes = norm(notes)
-        if self.value is None:
-            return {"keys": norm(self.key(notes))[:, None]}
+        if self.latent or self.value is None:
+            parts = {"keys": self.key(notes)}
+            if self.context and address is not None:
+                parts["keys"] = self.context.keys(address, parts["keys"])
+            parts |= {"values": self.value(notes)} if self.value else {}
+            keep = self.quantiser or nn.Identity()
+            return {name: keep(norm(part)[:, None]) for name, part in parts.items()}
         keys, values = self.key(notes), self.value(notes)
         if self.label is None:
             keys = norm(split_heads(keys, heads))
@@ -105,29 +126,33 @@ class NotebookStudent(Student):
         return {name: entry.transpose(1, 2) for name, entry in entries.items()}
 
     def advance(self, notebook: Notebook, tokens: Tensor) -> tuple[Tensor, Notebook]:
-        return self._run(tokens, Visit(notebook))
+        return self._run(tokens, Visit(notebook, self.quantiser))
 
     def _run(self, tokens: Tensor, visit: Visit) -> tuple[Tensor, Notebook]:
         def recall(layer: int, x: Tensor, positions: Tensor) -> Tensor:
-            width, by_position = visit.keys.shape[-1], self.label is not None
+            width, by_position = self.reader.head_width, self.label is not None
             turn = rotation(positions, width, ADDRESS_SCALE) if by_position else None
             visit.states.append(self.recall(layer, x, turn, visit))
             return visit.states[-1]
 
-        return self.reader(tokens, visit.notebook, recall)
+        state = dict(visit.notebook)
+        if self.context:
+            address, state["context"] = self.context(tokens, state.get("context"))
+            visit.address = partial(self.context.queries, address)
+        return self.reader(tokens, state, recall)
 
     def rehearse(
         self, notebook: Notebook, tokens: Tensor, annotations: dict[str, Tensor]
     ) -> tuple[Tensor, Losses] | None:
         if not self.recall.has_losses:
             return None
-        logits = self._run(tokens, visit := Visit(notebook, teaching=True))[0]
+        logits = self._run(tokens, visit := Visit(notebook, self.quantiser, teaching=True))[0]
         return logits, self.recall.losses(visit, annotations)
 
     def observe(self, book: Tensor, notebook: Notebook, tokens: Tensor) -> dict[str, Tensor]:
         if not self.recall.whole_windows:
             return {}
-        self._run(tokens, visit := Visit(notebook))
+        self._run(tokens, visit := Visit(notebook, self.quantiser))
         return self.recall.observe(visit, Windows.over(book.shape[1], self.window))
 
     def auxiliary(self, book: Tensor, notebook: Notebook) -> Losses:

@@ -1,5 +1,6 @@
 """The kinds of read. Each owns its layers, what it adds to the notebook, and its losses."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -10,7 +11,8 @@ from cogito.specs.notebook import DenseRead
 from cogito.specs.size import Shape
 from cogito.students.contract import Losses, Notebook
 from cogito.students.layers import attend, linear, norm
-from cogito.students.reads import Read, attend_to_best
+from cogito.students.notebook.quantise import Quantiser
+from cogito.students.reads import Address, Read, attend_to_best
 from cogito.students.waypoints import Waypoints
 from cogito.students.windows import Windows
 
@@ -22,11 +24,24 @@ MOST_FINE_NOTES_ON_A_CARD = 2**20
 class Visit:
     """One pass of the reader: the slots that it reads, and what it leaves for losses and probes."""
 
-    def __init__(self, notebook: Notebook, teaching: bool = False) -> None:
-        self.notebook, self.teaching = notebook, teaching
-        self.keys, self.values = notebook["keys"], notebook.get("values", notebook["keys"])
+    def __init__(
+        self, notebook: Notebook, quantiser: Quantiser | None = None, teaching: bool = False
+    ) -> None:
+        self.notebook, self.quantiser, self.teaching = notebook, quantiser, teaching
+        self.address: Address | None = None
         self.states: list[Tensor] = []  # after each read
         self.kept: dict[str, Tensor] = {}
+
+    def unpack(self, entry: Tensor) -> Tensor:
+        return self.quantiser.unpack(entry) if self.quantiser else entry
+
+    @cached_property
+    def keys(self) -> Tensor:
+        return self.unpack(self.notebook["keys"])
+
+    @cached_property
+    def values(self) -> Tensor:
+        return self.unpack(self.notebook["values"]) if "values" in self.notebook else self.keys
 
 
 class NotebookRead(nn.Module):
@@ -49,11 +64,16 @@ class NotebookRead(nn.Module):
         return attend(q, keys, values)
 
     def forward(self, layer: int, x: Tensor, turn: Tensor | None, visit: Visit) -> Tensor:
-        return self.layers[layer % len(self.layers)](x, visit.keys, visit.values, turn, self.attend)
+        read = self.layers[layer % len(self.layers)]
+        return read(x, visit.keys, visit.values, turn, self.attend, visit.address)
 
     def summarise(self, notes: Tensor) -> Notebook:
         """Entries of (batch, 1, windows, width), from (batch, windows, notes, note width)."""
         return {}
+
+    def finish(self, notebook: Notebook, quantiser: Quantiser | None) -> Notebook:
+        """The notebook as it is kept, once all of its notes are written."""
+        return notebook
 
     def home(self, notes: int, device: torch.device) -> torch.device:
         """Where this many notes are kept."""
@@ -132,7 +152,8 @@ class TwoLevel(NotebookRead):
             self._open(x, visit)
         if visit.teaching:
             with torch.no_grad():  # how much of this read's attention falls on each page
-                q, pages = self.layers[layer].ask(x, turn), visit.kept["scores"].shape[-1]
+                q = self.layers[layer].ask(x, turn, visit.address)
+                pages = visit.kept["scores"].shape[-1]
                 weights = (q * q.shape[-1] ** -0.5 @ visit.keys.mT).softmax(dim=-1).sum(dim=1)
                 mass = weights.unflatten(-1, (pages, -1)).sum(dim=-1)
                 visit.kept["mass"] = visit.kept.get("mass", 0) + mass
@@ -149,10 +170,11 @@ class TwoLevel(NotebookRead):
             rows = torch.arange(len(x), device=entry.device)[:, None, None]
             # (batch, time, opened, heads, notes, head width)
             fine = entry.unflatten(2, (pages, -1)).transpose(1, 2)[rows, opened.to(entry.device)]
-            return fine.to(x.device).flatten(0, 1).transpose(1, 2).flatten(2, 3)
+            return visit.unpack(fine.to(x.device).flatten(0, 1).transpose(1, 2).flatten(2, 3))
 
         if not visit.teaching and pages > self.pages:
-            visit.keys, visit.values = fetch(visit.keys), fetch(visit.values)
+            visit.keys, values = fetch(visit.notebook["keys"]), visit.notebook.get("values")
+            visit.values = visit.keys if values is None else fetch(values)
 
     def losses(self, visit: Visit, annotations: dict[str, Tensor]) -> Losses:
         scores, used = visit.kept["scores"].float(), visit.kept["mass"].argmax(dim=-1)

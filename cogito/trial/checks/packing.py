@@ -1,13 +1,14 @@
 """Find a book that is packed into a notebook under some fixed code.
 
-What is learned changes with the weights. Numbers that the weights do not touch, and that vary from
-book to book, are a code. They hold the book if they have room for most of its bits.
+What is learned changes with the weights. Numbers that vary from book to book, and that the weights
+at most scale and shift, are a code. They hold the book if they have room for most of its bits.
 """
 
 import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from cogito.specs.jobs import ScoreJob
 from cogito.students.contract import Student
@@ -19,6 +20,7 @@ BOOKS, SHORT = 8, 256
 SHARE = 0.5  # of the book's bits
 LEAST_LENGTH = 128
 NUDGE = 0.1
+SAME = 1e-9  # by which a correlation may miss 1
 
 
 @torch.no_grad()
@@ -41,10 +43,18 @@ def packs_book(writer: Student, job: ScoreJob, stream: Stream, device: torch.dev
     return packs(short) and (short == job.length or packs(job.length))
 
 
+def _only_scaled(own: Tensor, other: Tensor) -> Tensor:
+    """Where one is the other times a factor and plus an offset, over several values."""
+    a, b = (F.normalize(x - x.mean(dim=0), dim=0) for x in (own, other))
+    steps = own.sort(dim=0).values.diff(dim=0) > SAME**0.5 * own.std(dim=0)
+    return ((a * b).sum(dim=0).abs() > 1 - SAME) & (steps.sum(dim=0) >= BOOKS // 2)
+
+
 def _fixed_bits(own: Tensor, other: Tensor) -> float:
     if own.shape != other.shape:
         return 0
-    fixed = own[:, (own == other).all(dim=0) & (own != own[:1]).any(dim=0)]
+    untouched = (own == other).all(dim=0) & (own != own[:1]).any(dim=0)
+    fixed = own[:, untouched | _only_scaled(own.real.double(), other.real.double())]
     if not fixed.numel():
         return 0
     kinds = len(fixed.real.double().unique())

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cogito.specs.results import Contrast, Figures, Intervals
-from cogito.stats import Z, share_interval, standard_error
+from cogito.specs.results import Contrast, Figures, Intervals, TextLoss
+from cogito.stats import Z, ratio, share_interval, standard_error
 from cogito.trial.score.predictions import Predictions
 
 DEPTHS = 5
@@ -17,7 +17,7 @@ def figures(
     predictions: Predictions, prize_bits: float, running: bool = False, **more: Any
 ) -> Figures:
     """A running task's prize is for one label, and any other's for the whole answer."""
-    accuracy = predictions.free.mean(axis=(1, 2))
+    accuracy, answers = predictions.free.mean(axis=(1, 2)), predictions.free.mean(axis=2)
     exact = predictions.free.all(axis=2).mean(axis=1)
     places = predictions.forced.mean(axis=1).T
     letters = [x.mean(axis=0) for x in np.array_split(places, min(len(places), MOST_PLACES))]
@@ -49,7 +49,24 @@ def figures(
             bits=(low, high),
             by_letter=tuple(map(share_interval, letters)),
             by_depth=tuple(share_interval(band) if len(band) else None for band in depths),
+            questions=share_interval(answers.ravel()) if answers.shape[1] > 1 else None,
         ),
+    )
+
+
+def text_loss(predictions: Predictions, bytes_a_token: float) -> TextLoss | None:
+    """None if no token's evidence was far."""
+    bits = predictions.losses.astype(float)[:, 0] / math.log(2) / bytes_a_token
+    if not (far := predictions.seen["far"]).any():
+        return None
+    overall = ratio(bits.mean(axis=1), [1] * len(bits))
+    distant = ratio((bits * far).sum(axis=1), far.sum(axis=1).tolist())
+    return TextLoss(
+        overall=overall[0],
+        overall_margin=overall[1],
+        far=distant[0],
+        far_margin=distant[1],
+        far_tokens=far.sum(),
     )
 
 

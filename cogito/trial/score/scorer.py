@@ -16,7 +16,7 @@ from cogito.trial.op_counter import Usage
 from cogito.trial.probes import probes
 from cogito.trial.score.capacity import loads
 from cogito.trial.score.cost import blank_usage, cost
-from cogito.trial.score.metrics import contrast, figures
+from cogito.trial.score.metrics import contrast, figures, text_loss
 from cogito.trial.score.predictions import Predictions, batches, predict
 
 # A score whose interval holds the pass line has its books doubled, up to this many times as many.
@@ -86,5 +86,6 @@ def score(job: ScoreJob, context: WorkerContext) -> Score:
         return diverged
     more: dict[str, Any] = {name: contrast(predictions, x) for name, x in lacking.items()}
     more["probes"] = probes(predictions, stream.spelled(task.words)) or None
+    more["text_loss"] = text_loss(predictions, task.bytes_a_token) if task.by_loss else None
     marked = figures(predictions, task.prize_bits, task.running, **more)
     return Score(outcome="finished", figures=marked, **found, seconds=time.monotonic() - began)
