@@ -11,9 +11,9 @@ from typing import Any
 import yaml
 from pydantic import create_model
 
-from cogito.config.registry import STUDENTS, Search
+from cogito.config.registry import JOINED, MIXER_SEARCH, MIXERS, STUDENTS, Search
 from cogito.config.yaml_loader import Document
-from cogito.specs.base import Spec
+from cogito.specs.base import InputError, Spec, unknown
 from cogito.specs.code import Code
 from cogito.specs.design import Design, DesignFile
 from cogito.specs.notebook import OWN
@@ -21,6 +21,7 @@ from cogito.specs.notebook import OWN
 Changes = dict[str, Any]  # by dotted option, or `step_scale`
 
 STEP_SCALES = [0.5, 1, 2]
+MIXER = "mixer"  # which is an option of a design whose mixers are all shipped
 CODE = "student"  # the one change that stands for other code, whatever its options
 
 
@@ -45,13 +46,14 @@ def flat(design: Design) -> Changes:
     # An option at a default that fingerprints leave out is still an option.
     fields = STUDENTS[name].options.model_fields if (name := design.shipped_student) else {}
     unset = {k: x.default for k, x in fields.items() if x.exclude_if and k not in design.options}
+    unset |= {MIXER: design.shipped_mixer} if design.shipped_mixer else {}
     return leaves(design.options | unset, "") | {"step_scale": design.step_scale}
 
 
 def search_space(design: Design) -> Search:
     """The design's own `search`, else its shipped student's. Some keys suit only some kinds."""
     name = design.shipped_student
-    shipped = STUDENTS[name].search if name else None
+    shipped = STUDENTS[name].search if name else MIXER_SEARCH if design.shipped_mixer else None
     return design.search or dict(shipped or {}) | {"step_scale": STEP_SCALES}
 
 
@@ -82,6 +84,11 @@ def _changed(design: Design, changes: Changes) -> Document:
 def vary(design: Design, changes: Changes) -> Design:
     changes = {key.removeprefix("options."): value for key, value in changes.items()}
     scale = {"name": design.name, "step_scale": changes.pop("step_scale", design.step_scale)}
+    if design.shipped_mixer and (named := changes.pop(MIXER, None)):
+        names = named if isinstance(named, list) else str(named).split(JOINED)
+        if strange := [name for name in map(str, names) if name not in MIXERS]:
+            raise InputError(f"the change: {MIXER}: {unknown('mixer', strange[0], MIXERS)}")
+        design = design.evolve(mixer=Code(kind=MIXER, name=JOINED.join(names)))
     document = _changed(design, changes)
     options = document.data
     if name := design.shipped_student:
@@ -94,12 +101,13 @@ def vary(design: Design, changes: Changes) -> Design:
 def difference(parent: Design, child: Design) -> Changes:
     """Options by their dotted names, and edits to the user's Python by their files."""
     old, new = ((x.mixer or x.student) for x in (parent, child))
-    if (old.kind, old.name, not old.main, parent.hf) != (
+    same = (old.kind, old.name, not old.main, parent.hf) == (
         new.kind,
         new.name,
         not new.main,
         child.hf,
-    ):
+    )
+    if not (same or (parent.shipped_mixer and child.shipped_mixer)):
         return {CODE: child.hf or new.name}
     before, after = flat(parent), flat(child)
     kinds = {k: v for k, v in after.items() if k.endswith(".kind") and before.get(k) != v}
@@ -166,8 +174,14 @@ def as_yaml(design: Design, files: Mapping[str, str] = {}) -> str:
     """`files` says by kind where the design's own Python is, if not where it was found."""
     own = {k: f"{files.get(k, x.main.path)}:{x.name}" for k, x in design.own_code.items() if x.main}
     kind = "hf" if design.hf else "mixer" if design.mixer else "student"
-    fields = {"name": design.name, "description": design.description, "gate": design.gate}
-    fields |= {kind: design.hf or design.shipped_student or own[kind]}
+    fields: dict[str, Any] = {
+        "name": design.name,
+        "description": design.description,
+        "gate": design.gate,
+    }
+    mixers = (design.shipped_mixer or "").split(JOINED)
+    named = design.hf or design.shipped_student or (mixers if len(mixers) > 1 else mixers[0])
+    fields |= {kind: named or own[kind]}
     rest = design.model_dump(include={"positions", "options", "step_scale", "search"})
     for role in design.parts:
         rest["options"][role]["kind"] = own[role]

@@ -18,7 +18,7 @@ from pkgutil import resolve_name
 from types import CodeType, ModuleType
 from typing import Any
 
-from cogito.config.registry import REGISTRY
+from cogito.config.registry import shipped_classes
 from cogito.config.snapshot import LIBRARIES, is_users, recovered
 from cogito.specs.base import InputError, unknown
 from cogito.specs.code import Code, Source
@@ -29,7 +29,8 @@ PREFIX = "cogito_plugin_"
 def load_class(code: Code) -> Any:
     """A user's modules are run anew each time, so no state survives in them."""
     if not code.main:
-        return resolve_name(REGISTRY[code.kind][code.name])
+        classes = list(map(resolve_name, shipped_classes(code)))
+        return classes if len(classes) > 1 else classes[0]
     path = Path(code.main.path)
     code = recovered(code) if code.unsaved else code
     if str(path.parent) not in sys.path:  # for compiled extensions, which no snapshot holds

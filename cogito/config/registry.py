@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from cogito.specs import ict, notebook, reasoner
 from cogito.specs.base import Spec
+from cogito.specs.code import Code
 
 # For each dotted option, the values that the loop may try.
 Search = Mapping[str, Sequence[Any]]
@@ -34,7 +35,23 @@ STUDENTS = {
     "no-memory": Shipped("cogito.students.attention:NoMemory"),
     "current-token": Shipped("cogito.students.attention:CurrentToken"),
 }
+MIXERS = {
+    "sliding-window": "cogito.students.baselines.window:SlidingWindow",
+    "linear-attention": "cogito.students.baselines.linear:LinearAttention",
+    "retnet": "cogito.students.baselines.linear:RetNet",
+    "gla": "cogito.students.baselines.linear:Gla",
+    "mamba2": "cogito.students.baselines.linear:Mamba2",
+    "deltanet": "cogito.students.baselines.linear:DeltaNet",
+    "gated-deltanet": "cogito.students.baselines.linear:GatedDeltaNet",
+}
+JOINED = " + "  # the names of a hybrid's shipped mixers, in the name of its code
+MIXER_SEARCH: Search = {
+    "mixer": [*MIXERS, *(f"{x}{JOINED}sliding-window" for x in ("mamba2", "gated-deltanet"))],
+    "state_size": [8, 16, 32, 64, 128],
+    "heads": [1, 2, 4],
+}
 REGISTRY = {
+    "mixer": MIXERS,
     "student": {name: shipped.code for name, shipped in STUDENTS.items()},
     "host": {
         "mixer": "cogito.students.mixers.host:MixerStudent",
@@ -67,3 +84,8 @@ REGISTRY = {
         "accumulator": "cogito.tasks.ledger:Accumulator",
     },
 }
+
+
+def shipped_classes(code: Code) -> list[str]:
+    """As module:Class. A hybrid has several."""
+    return [REGISTRY[code.kind][name] for name in code.name.split(JOINED)]

@@ -18,7 +18,7 @@ from typing import Any
 
 from cogito.config.children import PACKAGE, child_environment, python_module
 from cogito.config.files import read_text
-from cogito.config.registry import REGISTRY
+from cogito.config.registry import JOINED, MIXERS, REGISTRY
 from cogito.specs.base import InputError, fingerprint, unknown
 from cogito.specs.code import MAIN, Code, Source
 
@@ -76,9 +76,13 @@ def find_code(kind: str, text: str, folder: Path) -> Code:
 
 def find_hybrid(texts: Sequence[str], folder: Path) -> Code:
     """A list of mixers, as one name."""
+    if all(text in MIXERS for text in texts):
+        return Code(kind="mixer", name=JOINED.join(texts))
     classes = []
     for text in texts:
-        file, _, name = text.rpartition(":")
+        if ":" not in text and text not in MIXERS:
+            raise InputError(unknown("mixer", text, MIXERS))
+        file, _, name = MIXERS.get(text, text).rpartition(":")
         module = file.removesuffix(".py").removeprefix("./").replace("/", ".")
         if not all(part.isidentifier() for part in (*module.split("."), name)):
             raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cogito
 from cogito.config.children import PACKAGE
-from cogito.config.registry import REGISTRY
+from cogito.config.registry import shipped_classes
 from cogito.config.snapshot import imports
 from cogito.specs.base import InfrastructureError, fingerprint
 from cogito.specs.code import Code
@@ -32,7 +32,7 @@ _installed = cache(metadata.version)
 
 def _roots(code: Code) -> list[str]:
     if not code.main:
-        return [REGISTRY[code.kind][code.name].partition(":")[0]]
+        return [name.partition(":")[0] for name in shipped_classes(code)]
     return [name for source in code.sources.values() for name in _shipped_imports(source.text)]
 
 

@@ -53,6 +53,10 @@ class Design(Spec):
         return self.student.name if shipped else None
 
     @property
+    def shipped_mixer(self) -> str | None:
+        return self.mixer.name if self.mixer and not self.mixer.main else None
+
+    @property
     def codes(self) -> list[Code]:
         return [self.student, *filter(None, [self.mixer]), *self.parts.values()]
 

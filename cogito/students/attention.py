@@ -12,7 +12,7 @@ from cogito.students.layers import FeedForward, linear, norm
 class FullAttention(Student):
     """The notebook is the whole key/value cache."""
 
-    static = True
+    static = shares_notebook = True
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()

@@ -17,6 +17,10 @@ class Student(nn.Module):
     # name. It trains on the task's trace, and is scored on the answer that follows its own.
     trace: str | None = None
 
+    # A promise that in training it takes one row of the notebook for all of a book's questions,
+    # which are neighbouring rows of the tokens. A subclass does not inherit it.
+    shares_notebook = False
+
     def write(self, book: Tensor) -> Notebook:
         """Take notes on a (batch, length) book, without seeing the question."""
         raise NotImplementedError

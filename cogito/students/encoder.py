@@ -1,5 +1,7 @@
 """Give each token of a window its context, before any note is written."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -28,8 +30,8 @@ class Encoder(nn.Module):
         if isinstance(spec, options.CausalEncoder):
             self.spans = [(spec.reach - SHIFT + layer) // layers for layer in range(layers)]
 
-    def forward(self, windows: Tensor) -> Tensor:
-        """(windows, time) tokens to (windows, time, width) states."""
+    def forward(self, windows: Tensor, keep: Callable[[Tensor], Tensor] = lambda x: x) -> Tensor:
+        """(windows, time) tokens to (windows, time, width) states, or those that `keep` picks."""
         x = self.embed(windows)[0]
         positions = torch.arange(windows.shape[1], device=windows.device)
         turn = rotation(positions, x.shape[-1] // self.heads)
@@ -39,5 +41,6 @@ class Encoder(nn.Module):
             bias[:, 0] = torch.where(back < 0, LEAN_AHEAD * back, -LEAN_BACK * back)
             if span is not None:
                 bias.masked_fill_((back < 0) | (back > span), -torch.inf)
-            x = feed(attention(x, turn, bias=bias)[0])
-        return x
+            x = attention(x, turn, bias=bias)[0]
+            x = feed(keep(x) if feed is self.feed[-1] else x)
+        return x if self.feed else keep(x)

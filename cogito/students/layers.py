@@ -77,6 +77,25 @@ def attend(
     return (scores if bias is None else scores + bias.to(scores.dtype)).softmax(dim=-1) @ v
 
 
+def by_book(x: Tensor, books: int) -> Tensor:
+    """(questions, heads, time, width) to (books, heads, the time of all its questions, width)."""
+    return x.unflatten(0, (books, -1)).transpose(1, 2).flatten(2, 3)
+
+
+def by_question(x: Tensor, questions: int) -> Tensor:
+    return x.unflatten(2, (questions // len(x), -1)).transpose(1, 2).flatten(0, 1)
+
+
+def attend_to_shared(q: Tensor, k: Tensor, v: Tensor, past: Cache) -> Tensor:
+    """Causal attention of each question over its book's cache, which is not copied, and itself."""
+    books, time = len(past[0]), q.shape[2]
+    places = torch.arange(len(q) // books * time, device=q.device)
+    sees = (places <= places[:, None]) & (places // time == places[:, None] // time)
+    bias = F.pad(torch.where(sees, 0, -torch.inf).to(q.dtype), (past[0].shape[2], 0))
+    k, v = (torch.cat([old, by_book(x, books)], dim=2) for old, x in zip(past, (k, v), strict=True))
+    return by_question(attend(by_book(q, books), k, v, bias), len(q))
+
+
 def attend_near(q: Tensor, k: Tensor, v: Tensor, window: int) -> Tensor:
     """Causal attention over the last `window` tokens, in time that is linear in the length."""
     parts, end = [], k.shape[2] - q.shape[2]
@@ -110,6 +129,8 @@ class ShiftedEmbedding(Block):
         if before is None:
             x = F.pad(x, (0, 0, SHIFT - 1, self.ahead))
         else:
+            if len(before) != len(x):
+                before = before.repeat_interleave(len(x) // len(before), dim=0)
             x = torch.cat([before, x], dim=1)
         first, *rest = self.mix.unbind()
         mixed = x[:, :time] * first
@@ -146,11 +167,13 @@ class SelfAttention(Block):
         """Causal, unless a bias says who sees whom."""
         normed = norm(x)
         k, v = self.entries(normed, turn)
-        if past is not None:
+        if past is not None and len(past[0]) == len(x):
             k, v = torch.cat([past[0], k], dim=2), torch.cat([past[1], v], dim=2)
         q = norm(split_heads(self.query(normed), self.heads)) * self.sharpness.exp()[:, None]
         q = rotate(q, turn).transpose(1, 2)
-        if self.window is None:
+        if past is not None and len(past[0]) != len(x):
+            y = attend_to_shared(q, k, v, past)
+        elif self.window is None:
             y = attend(q, k, v, bias, causal=bias is None)
         else:
             y = attend_near(q, k, v, self.window)

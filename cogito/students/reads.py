@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cogito.specs import notebook as options
 from cogito.specs.size import Shape
-from cogito.students.layers import Block, attend, linear, norm, rotate, split_heads
+from cogito.students.layers import Block, attend, by_book, linear, norm, rotate, split_heads
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 Address = Callable[[Tensor], Tensor]  # changes queries of (batch, time, heads, head width)
@@ -48,9 +48,11 @@ class Read(Block):
         by: Attend | None = None,
         address: Address | None = None,
     ) -> Tensor:
-        """The slots are (batch, heads, slots, head width), or with a row for each token."""
+        """The slots are (batch, heads, slots, head width), or with a row for each token or book."""
         q = self.ask(x, turn, address)
-        if len(keys) != len(q):
+        if len(keys) < len(q):
+            q = by_book(q, len(keys))
+        elif len(keys) > len(q):
             q = q.transpose(1, 2).flatten(0, 1)[:, :, None]
         if keys.shape[1] == self.heads:
             found = (by or self.attend)(q, keys, values)

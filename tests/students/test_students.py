@@ -1,5 +1,3 @@
-from contextlib import nullcontext
-
 import pytest
 import torch
 
@@ -166,12 +164,10 @@ def test_full_attention_reads_as_one_sequence():
 
 
 @pytest.mark.parametrize(
-    "name", ["mamba2", "gated-deltanet", "gpt2", "llama", "mamba", "falcon_mamba"]
+    "name", ["mamba2", "qwen3_5_text", "bamba", "gpt2", "llama", "mamba", "falcon_mamba"]
 )
 def test_a_transformers_model_reads_from_its_cache_as_from_the_book(name):
-    if name not in shipped("design"):
-        name = write_yaml("hf.yaml", {"name": "hf", "hf": name})
-    model, text = student(name), tokens(2, 30)
+    model, text = student(write_yaml("hf.yaml", {"name": "hf", "hf": name})), tokens(2, 30)
 
     def with_gradient(logits):
         table = model.model.get_input_embeddings().weight
@@ -198,7 +194,7 @@ def test_a_mixer_keeps_its_own_initialisation_and_gets_its_options():
     assert not torch.allclose(placed.read(book, tokens(1, 3)), model.read(book, tokens(1, 3)))
 
 
-@pytest.mark.parametrize("name", SCRATCH)
+@pytest.mark.parametrize("name", [name for name in SCRATCH if not load_design(name).mixer])
 def test_a_step_reads_no_value_and_a_static_one_never_touches_the_host(name):
     """What a CUDA graph needs. The meta device has no values to read, and stands for the GPU."""
 
@@ -214,16 +210,17 @@ def test_a_step_reads_no_value_and_a_static_one_never_touches_the_host(name):
     batch = stream.batch(0, 2, 12 if model.trace else 2 * job.length)
     notes = {key: rows(value, context.device) for key, value in batch.annotations.items()}
     inputs = TensorBatch.of(batch, context.device, model.trace)._replace(annotations=notes)
-    with OnDevice() if model.static else nullcontext():
+    with OnDevice():
         training_loss(model, inputs).backward()
-    assert model.static != bool(job.design.hf) and any(
-        x.grad is not None for x in model.parameters()
-    )
+    assert model.static and any(x.grad is not None for x in model.parameters())
 
 
-def test_gated_deltanet_starts_out_able_to_remember():
+def test_an_initial_value_lets_transformers_gated_deltanet_remember():
+    options = {"layer_types": "linear_attention", "initial": {"dt_bias": -6}}
+    design = write_yaml("hf.yaml", {"name": "hf", "hf": "qwen3_5_text", "options": options})
+
     def pull(*overrides):
-        model, book = student("gated-deltanet", *overrides), tokens(4, 40)
+        model, book = student(design, *overrides), tokens(4, 40)
         other = torch.cat([(book[:, :4] + 1) % 8, book[:, 4:]], dim=1)
         first, second = (model.read(model.write(b), tokens(4, 2)) for b in (book, other))
         return (first - second).abs().mean()

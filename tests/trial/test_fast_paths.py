@@ -7,14 +7,17 @@ from unittest.mock import Mock
 import pytest
 import torch
 
+from cogito.config.load_design import load_design
 from cogito.students.layers import SelfAttention, rotation
+from cogito.tasks.load_gate import load_gate
 from cogito.tasks.task import Stream
+from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
 from cogito.trial.hardware import GraphFault
 from cogito.trial.score.predictions import predict
 from cogito.trial.train import compile
 from cogito.trial.train.cuda_graph import CudaGraphs
-from cogito.trial.train.step import Learner
+from cogito.trial.train.step import Learner, training_loss
 from cogito.trial.train.trainer import train
 from tests.kit import CPU, planted, train_job
 
@@ -144,3 +147,18 @@ def test_replay_takes_each_step_once_with_its_own_batch(recordable, monkeypatch)
     pool = replay.pool
     replay.clear()
     assert not replay.graphs and replay.pool is not pool
+
+
+@pytest.mark.parametrize("name", ["full-attention", "indexed", "cells-topk", "cells-positional"])
+def test_questions_that_share_a_notebook_train_as_those_with_copies_do(name):
+    gate, design = load_gate("quick"), load_design(name)
+    student = build(design, gate.sizes[0].shape(16))
+    inputs = TensorBatch.of(Stream(gate.level("quote").task, "a", 0).batch(0, 3, 300), CPU.device)
+
+    def gradients():
+        found = torch.autograd.grad(training_loss(student, inputs), [*student.parameters()])
+        return torch.cat([x.flatten() for x in found])
+
+    assert student.shares_notebook
+    shared, student.shares_notebook = gradients(), False
+    assert (shared - gradients()).norm() < 1e-4 * shared.norm()

@@ -18,7 +18,7 @@ from cogito.students.layers import linear, norm, rotate, rotation, split_heads
 from cogito.students.notebook.context import ContextAddress
 from cogito.students.notebook.quantise import Quantiser
 from cogito.students.notebook.reads import NotebookRead, Visit
-from cogito.students.notebook.writers import Writer
+from cogito.students.notebook.writers import TokensWriter, Writer
 from cogito.students.windows import Windows, blocks
 
 # Tokens encoded at once. Apart from the notebook, this bounds the memory of writing.
@@ -36,10 +36,14 @@ def _part(spec: Part, own: Any, base: type) -> tuple[Any, dict[str, Any]]:
     return cls, spec.model_dump(exclude={"kind"})
 
 
+def _join(windows: Windows, which: range, x: Tensor) -> Tensor:
+    return windows.join(x.unflatten(0, (-1, len(which))), which)
+
+
 class NotebookStudent(Student):
     """`parts` has the user's own classes, by the option that names each."""
 
-    static = True
+    static = shares_notebook = True
 
     def __init__(self, shape: Shape, parts: Mapping[str, Any] = {}, **given: Any) -> None:
         super().__init__()
@@ -64,7 +68,9 @@ class NotebookStudent(Student):
         self.context = None
         if spec.address == "context" and spec.latent:
             self.context = ContextAddress(shape.vocabulary, spec.latent)
+        self.shares_notebook = not (parts or self.recall.has_losses)
         self.stretch = None if self.recall.whole_windows else self.writer.stretch
+        self.notes_are_states = writer is TokensWriter and read.summarise is NotebookRead.summarise
         self.reconstruction = self.writer.reconstruction_loss(shape)
         if spec.latent and self.reconstruction:
             raise InputError("a latent note has no value to reconstruct from. Remove one option.")
@@ -80,18 +86,22 @@ class NotebookStudent(Student):
         filled = Counter[str]()
         for first in every[::group]:
             which = every[first : first + group]
-            tokens = windows.cut(book, which).flatten(0, 1)
-            notes = self.writer(self.encoder(tokens), tokens).unflatten(0, (rows, -1))
-            places = windows.places(which, notes.shape[2], book.device)
-            address = None
-            if self.context:
-                address = windows.join(
-                    self.context.of_notes(tokens).unflatten(0, (rows, -1)), which
+            tokens, join = windows.cut(book, which).flatten(0, 1), partial(_join, windows, which)
+            if self.notes_are_states:
+                # Tokens that two windows share need the last feed-forward layer only once.
+                notes, each, summaries = self.encoder(tokens, join), windows.size, {}
+            else:
+                notes = self.writer(self.encoder(tokens), tokens)
+                each, summaries = (
+                    notes.shape[1],
+                    self.recall.summarise(notes.unflatten(0, (rows, -1))),
                 )
-            entries = self._entries(windows.join(notes, which), address, places, length)
-            entries |= (summaries := self.recall.summarise(notes))
+                notes = join(notes)
+            address = join(self.context.of_notes(tokens)) if self.context else None
+            places = windows.places(which, each, book.device) if self.label else None
+            entries = self._entries(notes, address, places, length) | summaries
             if not notebook:
-                total = sum(windows.fresh(index, notes.shape[2]) for index in every)
+                total = sum(windows.fresh(index, each) for index in every)
                 for name, x in entries.items():
                     count = len(every) if name in summaries else total
                     device = x.device if name in summaries else self.recall.home(total, x.device)
@@ -102,7 +112,7 @@ class NotebookStudent(Student):
         return self.recall.finish(notebook, self.quantiser)
 
     def _entries(
-        self, notes: Tensor, address: Tensor | None, places: Tensor, length: int
+        self, notes: Tensor, address: Tensor | None, places: Tensor | None, length: int
     ) -> Notebook:
         heads, width = self.shape.heads, self.shape.width
         notes = norm(notes)
@@ -114,7 +124,7 @@ class NotebookStudent(Student):
             keep = self.quantiser or nn.Identity()
             return {name: keep(norm(part)[:, None]) for name, part in parts.items()}
         keys, values = self.key(notes), self.value(notes)
-        if self.label is None:
+        if self.label is None or places is None:
             keys = norm(split_heads(keys, heads))
         else:
             # A label says where in the book a note was written, and a turn how far back that is.

@@ -93,7 +93,8 @@ class Clustered(NotebookRead):
 def _nearest(notes: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     """Each note's best score, and the centre that gives it."""
     step = SCORES_AT_ONCE // centres.shape[:-1].numel() if notes.is_cpu else VOLUME // 16
-    found = [(part @ centres.mT).max(dim=-1) for part in notes.split(max(step, 64), dim=-2)]
+    columns = centres.mT.contiguous()
+    found = [(part @ columns).max(dim=-1) for part in notes.split(max(step, 64), dim=-2)]
     scores, homes = (torch.cat(parts, dim=-1) for parts in zip(*found, strict=True))
     return scores, homes
 
@@ -108,7 +109,7 @@ def cluster(
     """
     rare = int(RARE_SHARE * count / RARE_ROUNDS)
     common = count - rare * RARE_ROUNDS
-    sample = notes[..., :: max(1, notes.shape[-2] // (SAMPLE * common)), :]
+    sample = notes[..., :: max(1, notes.shape[-2] // (SAMPLE * common)), :].contiguous()
     centres = sample[..., :: sample.shape[-2] // common, :][..., :common, :]
     for _ in range(ROUNDS):
         homes = _nearest(sample, centres)[1][..., None].expand_as(sample)

@@ -17,7 +17,8 @@ from cogito.trial.train.optimiser import Optimiser, hidden_matrices
 
 def training_loss(student: Student, inputs: TensorBatch) -> Tensor:
     notebook = write(student, inputs.books)
-    copies, targets = per_question(notebook, inputs), inputs.answers
+    shares = student.shares_notebook and "shares_notebook" in vars(type(student))
+    copies, targets = notebook if shares else per_question(notebook, inputs), inputs.answers
     logits, losses = rehearse(student, copies, inputs.forced, inputs.annotations)
     if inputs.taught:
         targets = torch.cat([inputs.questions[:, -inputs.taught :], targets], dim=1)

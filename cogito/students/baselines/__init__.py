@@ -1,0 +1,1 @@
+"""The standard layers with a state, as mixers for the shared host."""
