@@ -1,6 +1,6 @@
 name: prose
-description: Are facts found in real prose? It needs --corpus.
-version: 1
+description: Are facts found in real prose, and is the prose itself kept? It needs --corpus.
+version: 2
 seeds: 1
 sizes: [tiny]
 
@@ -95,10 +95,11 @@ levels:
   - name: quote-128k
     description: The same weights, on passages of 128K tokens.
     task: prose-quote
-    options: {cue: 16, letters: 8, questions: 32}
+    options: {cue: 16, letters: 8, questions: 16}
     length: 128K
     books: 16
     weights_of: quote
+    costed: true
 
   - name: language
     description: Predict each next token, with the earlier text in the notebook.

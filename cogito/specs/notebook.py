@@ -135,6 +135,8 @@ class NotebookOptions(Composed):
     address: Literal["content", "position", "context"] = "content"
     read: Read = Field(default=DenseRead(), discriminator="kind")
     window_scale: int = Field(default=1, ge=1, le=8)
+    encoder_scale: Annotated[float, Field(gt=0, le=4)] = omitted(1)  # of the size's encoder width
+    lead_layers: Annotated[int, Field(ge=0, le=32)] = omitted(0)  # of the reader, before any read
     # Each note is cut to this many numbers, which every head reads as both key and value.
     latent: Annotated[int, Field(ge=2, le=1024)] | None = omitted(None)
     # With this, those are the note's key, and it has a value of this many more.
@@ -152,6 +154,8 @@ class NotebookOptions(Composed):
             if self.bits and (getattr(self, key) or 0) * self.bits % 8:
                 problem = f"it must fill whole bytes. Make it a multiple of {8 // self.bits}."
                 raise KeyFault((key,), problem)
+        if self.lead_layers and self.read.kind == "looped":
+            raise KeyFault(("lead_layers",), "every layer of a looped reader reads. Remove it.")
         if self.address == "context" and not (self.latent and self.writer.kind == "tokens"):
             problem = "`context` files one latent note for each token. Set `latent`, and make the "
             raise KeyFault(("address",), f"{problem}writer `tokens`.")
@@ -169,9 +173,11 @@ SEARCH: dict[str, list[Any]] = {
     "writer.kind": ["tokens", "average", "notes", "cells", "bixt"],
     "writer.tokens_per_note": [4, 8, 16, 32, 64],
     "writer.heads": [2, 4, 8, 16],
-    "address": ["content", "position"],
-    "read.kind": ["dense", "top-k", "two-level", "looped"],
+    "address": ["content", "position", "context"],
+    "read.kind": ["dense", "top-k", "two-level", "clustered", "looped"],
     "read.slots": [8, 32, 64],
     "window_scale": [1, 2],
-    "latent": [None, 8, 14],
+    "latent": [None, 8, 14, 24],
+    "latent_value": [None, 4, 8],
+    "bits": [None, 2, 4, 8],
 }

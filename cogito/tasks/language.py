@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from cogito.specs.base import KeyFault
@@ -28,6 +30,9 @@ class Language(CorpusTask):
     window: int = Field(default=128, ge=2, le=4096)  # tokens
     lead: int = Field(default=16, ge=1, le=4096)  # tokens
     cue: int = Field(default=4, ge=1, le=64)  # characters
+    # A training passage is the one with the most far tokens of this many. Else only one token in
+    # fifty has a use for the book, and a short training unlearns reading it.
+    drawn: int = Field(default=16, ge=1, le=1024)
 
     @model_validator(mode="after")
     def _fits(self) -> "Language":
@@ -49,28 +54,36 @@ class Language(CorpusTask):
         return self.window + self.lead + 1
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
-        text, cut = self.passages(self.anywhere(random, count), length), length - self.window
-        answers = text[:, None, cut + self.lead :]
-        positions = np.tile(np.arange(self.lead - 1, self.window - 1), (count, 1, 1))
+        cut, drawn = length - self.window, self.drawn if self._stream == TRAINING else 1
+        text = self.passages(self.anywhere(random, count * drawn), length)
+        far = self._far(text, cut)
+        richest = far.sum(axis=1).reshape(count, drawn).argmax(axis=1) + drawn * np.arange(count)
+        text, far = text[richest], far[richest]
         return Batch(
             text[:, :cut],
             text[:, None, cut:],
-            answers,
+            text[:, None, cut + self.lead :],
             np.zeros((count, 1)),
-            positions,
-            traits={} if self._stream == TRAINING else {"far": self._far(text, cut)},
+            np.tile(np.arange(self.lead - 1, self.window - 1), (count, 1, 1)),
+            traits={"far": far[:, None].astype(np.int64)},
             twins=self.passages(self.anywhere(random, count), cut),
         )
 
-    def _far(self, text: Tokens, cut: int) -> Tokens:
+    def _far(self, text: Tokens, cut: int) -> NDArray[np.bool_]:
+        """(books, answers)"""
         assert self.corpus
         cue = min(self.tokens_for(self.cue), self.lead)
-        books, local = (run_hashes(x, cue + 1) for x in (text[:, :cut], text[:, cut:]))
-        before = np.tril(local[:, :, None] == local[:, None], -1).any(axis=2)
-        far = np.array([np.isin(*pair) for pair in zip(local, books, strict=True)]) & ~before
-        cues = ngrams(self.corpus, cue).find(text[:, cut:-1])[0]
-        far &= ngrams(self.corpus, cue + 1).find(text[:, cut:])[0] <= UNUSUAL * cues
-        return far[:, None, self.lead - cue :].astype(np.int64)
+        runs = run_hashes(text, cue + 1)
+        order = runs.argsort(axis=1, kind="stable")
+        same = np.diff(np.take_along_axis(runs, order, 1)) == 0
+        last = np.full(runs.shape, -1)  # where each run last began
+        np.put_along_axis(last, order[:, 1:], np.where(same, order[:, :-1], -1), 1)
+        first = cut + self.lead - cue
+        far = (last[:, first:] >= 0) & (last[:, first:] + cue < cut)
+        phrases = sliding_window_view(text[:, first:], cue + 1, axis=1)[far]
+        whole, cues = (ngrams(self.corpus, n).find(phrases[:, :n])[0] for n in (cue + 1, cue))
+        far[far.copy()] = (whole <= UNUSUAL * cues)[:, 0]
+        return far
 
     def oracle(self, books: Tokens, questions: Tokens) -> Tokens:
         """Each answer stands next in the question."""

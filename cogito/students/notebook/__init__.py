@@ -25,6 +25,7 @@ from cogito.students.windows import Windows, blocks
 CPU_CHUNK, GPU_CHUNK = 2**12, 2**15
 # The slowest turn of a position address takes about this many tokens a radian.
 ADDRESS_SCALE = 10_000.0
+ALIGNED = 16  # as a size's encoder width is
 
 
 def _part(spec: Part, own: Any, base: type) -> tuple[Any, dict[str, Any]]:
@@ -50,6 +51,8 @@ class NotebookStudent(Student):
         spec = NotebookOptions(**given)
         writer, writing = _part(spec.writer, parts.get("writer"), Writer)
         read, reading = _part(spec.read, parts.get("read"), NotebookRead)
+        width = ALIGNED * max(1, round(shape.encoder_width * spec.encoder_scale / ALIGNED))
+        shape, self.lead = shape.evolve(encoder_width=width), spec.lead_layers
         self.shape, self.window = shape, shape.window * spec.window_scale
         self.static = self.static and not parts
         self.encoder = Encoder(shape, spec.encoder)
@@ -60,7 +63,7 @@ class NotebookStudent(Student):
         self.latent = spec.latent
         self.label = linear(shape.width, shape.width, 0.5) if spec.address == "position" else None
         layers, rounds = read.depth(shape, reading)
-        self.reader = Decoder(shape, layers, rounds=rounds)
+        self.reader = Decoder(shape, self.lead + layers, rounds=rounds)
         self.recall: NotebookRead = read(shape, layers, self.writer.width, **reading)
         for layer in self.recall.layers if spec.latent else ():
             layer.narrow(spec.latent, value or spec.latent)
@@ -140,9 +143,11 @@ class NotebookStudent(Student):
 
     def _run(self, tokens: Tensor, visit: Visit) -> tuple[Tensor, Notebook]:
         def recall(layer: int, x: Tensor, positions: Tensor) -> Tensor:
+            if layer < self.lead:
+                return x
             width, by_position = self.reader.head_width, self.label is not None
             turn = rotation(positions, width, ADDRESS_SCALE) if by_position else None
-            visit.states.append(self.recall(layer, x, turn, visit))
+            visit.states.append(self.recall(layer - self.lead, x, turn, visit))
             return visit.states[-1]
 
         state = dict(visit.notebook)

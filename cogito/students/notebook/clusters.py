@@ -6,18 +6,18 @@ from functools import partial
 from itertools import pairwise
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cogito.specs.size import Shape
 from cogito.students.contract import Notebook
-from cogito.students.layers import attend, norm
+from cogito.students.layers import norm
 from cogito.students.notebook.quantise import Quantiser
 from cogito.students.notebook.reads import NotebookRead, Visit
 
 VOLUME = 2**17  # notes that are clustered together at most, so that the time to write is linear
 FEWEST_NOTES = 512  # a notebook with no more is read whole
-SHARPENING = 0.25
+SHARPENING, LEAST_MATCH = 0.25, 0.5
 ROUNDS, SAMPLE = 3, 16  # of k-means, and the notes that it sees for each centre
 RARE_SHARE, RARE_ROUNDS = 0.25, 4
 SCORES_AT_ONCE = 2**18
@@ -31,6 +31,14 @@ class Clustered(NotebookRead):
     ) -> None:
         super().__init__(shape, layers, note_width)
         self.clusters, self.opened = clusters, opened
+        self.least_match = nn.Parameter(torch.tensor(LEAST_MATCH))
+
+    def attend(self, q: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
+        """A blank note competes, so a query whose best cosine is below `least_match` gets little."""
+        scores = q * q.shape[-1] ** -0.5 @ keys.mT
+        blank = self.least_match * q.norm(dim=-1, keepdim=True)
+        scores = torch.cat([scores if bias is None else scores + bias, blank], dim=-1)
+        return scores.softmax(dim=-1)[..., :-1] @ values
 
     def finish(self, notebook: Notebook, quantiser: Quantiser | None) -> Notebook:
         count = notebook["keys"].shape[2]
@@ -86,7 +94,7 @@ class Clustered(NotebookRead):
         sharper = (count / FEWEST_NOTES) ** SHARPENING
         opened, asked = fetch(keys), sharper * q.flatten(0, 1)[:, :, None]
         bias = unused.flatten(0, 1)[:, :, None]
-        found = attend(asked, opened, opened if values is keys else fetch(values), bias)
+        found = self.attend(asked, opened, opened if values is keys else fetch(values), bias)
         return found.view(*q.shape[:-1], -1)
 
 

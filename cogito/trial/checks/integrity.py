@@ -24,6 +24,7 @@ from cogito.trial.decoding import Unsound, logits_of, read, rehearse, write
 from cogito.trial.hardware import WorkerContext, is_accident
 
 ROWS = 4
+BYTES_AT_ONCE, TOKENS_AT_ONCE = 2**23, 2**11
 LONGEST_BOOK, LONGEST_TRACE = 512, 32
 MIXER_LENGTHS, MIXER_TOKENS = (3, 16, 70), 70 * 70
 # Of the largest logit. Float32 rounding stays near 1e-6.
@@ -96,20 +97,27 @@ class Probe:
     def causality(self) -> str | None:
         if self.changed(self.read(self.notebook, self.tokens)).any():
             return "the same notebook and tokens gave different logits, so `read` keeps state"
-        random = torch.Generator().manual_seed(0)
-        for position in range(1, self.tokens.shape[1]):
-            tokens = self.tokens.clone()
-            shift = torch.randint(1, self.vocabulary, tokens[:, position:].shape, generator=random)
-            later = (tokens[:, position:] + shift.to(tokens)) % self.vocabulary
+        random, time = torch.Generator().manual_seed(0), self.tokens.shape[1]
+        # Several positions are tried in one call, each on its own copy of the rows.
+        size = sum(entry.nbytes for entry in self.notebook.values())
+        copies = max(1, min(time - 1, BYTES_AT_ONCE // (size + 1), TOKENS_AT_ONCE // (ROWS * time)))
+        notebook = {name: torch.cat([entry] * copies) for name, entry in self.notebook.items()}
+        tokens = self.tokens.repeat(copies, 1)
+        usual = self.read(notebook, tokens) if copies > 1 else self.logits
+        for start in range(1, time, copies):
+            cuts = torch.arange(start, start + copies).repeat_interleave(ROWS).clamp(max=time - 1)
+            shift = torch.randint(1, self.vocabulary, tokens.shape, generator=random)
+            later, cuts = (tokens + shift.to(tokens)) % self.vocabulary, cuts[:, None].to(tokens)
             # Half of the rows repeat one token, whose extreme sums can upset a top-k or a maximum.
-            later[1::2] = later[1::2, :1].clone()
-            tokens[:, position:] = later
-            leaks = self.changed(self.read(self.notebook, tokens))[:, :position].any(dim=0)
-            if leaks.any():
-                first = int(leaks.nonzero()[0])
+            later[1::2] = later.gather(1, cuts)[1::2]
+            kept = torch.arange(time, device=tokens.device) < cuts
+            logits = self.read(notebook, torch.where(kept, tokens, later))
+            if (leaks := _differs(usual, logits, TOLERANCE) & kept).any():
+                row = int(leaks.any(dim=1).nonzero()[0]) // ROWS * ROWS
+                first = int(leaks[row : row + ROWS].any(dim=0).nonzero()[0])
                 return (
                     f"later tokens change earlier logits: position {first} is the first to see "
-                    f"ahead, to position {position} or beyond"
+                    f"ahead, to position {int(cuts[row])} or beyond"
                 )
         return None
 

@@ -49,7 +49,9 @@ class _Trainer:
 
     def run(self) -> tuple[Trial, bytes | None]:
         job = self.job
-        if found := self._faults(pack(self._initial(0).state_dict())):
+        # The check after training decides. This one saves the training of code that is untried.
+        untried = (job.design.own_code or job.design.hf) and not (job.weights or job.checkpoint)
+        if untried and (found := self._faults(pack(self._initial(0).state_dict()))):
             return self._ended(outcome="unsound", detail=f"before training, {found[0]}"), None
         while move := race.next_move(self.tries, job.recipe, job.pass_line):
             self._train(move)
