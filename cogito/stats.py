@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist, fmean
 
-from cogito.specs.results import Audit, Contrast, Figures, Gap, Interval
+from cogito.specs.results import Audit, Contrast, Figures, Gap, Interval, Load
 
 Z = 1.96
 # Student's t at 97.5%, for 1 to 9 degrees of freedom. Past that, a series is within 0.01.
 T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
 
-BySeed = Mapping[int, Figures | Contrast]
+BySeed = Mapping[int, Figures | Contrast | Load]
 
 
 def standard_error(sample: Iterable[float]) -> float:

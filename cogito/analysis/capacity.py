@@ -20,6 +20,6 @@ def capacity(evidence: Evidence, size: str, arm: str) -> Capacity | None:
     for loads in (r.score.loads for r in row.results(arm) if r.score and r.score.loads):
         kept = [load for load in loads if load.accuracy >= row.audit.pass_line]
         bits, held = (kept[-1].bits, kept[-1].notebook_bytes) if kept else (0, 0)
-        unbroken = len(kept) == len(loads)
+        unbroken, loads = len(kept) == len(loads), tuple(x.evolve(by_book=()) for x in loads)
         found.append(Capacity(bits=bits, notebook_bytes=held, at_least=unbroken, loads=loads))
     return sorted(found, key=lambda x: x.bits)[(len(found) - 1) // 2] if found else None

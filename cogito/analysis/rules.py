@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from cogito.analysis.frontier import SKILL_LOSS, Frontier
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE, NO_MEMORY, UNCOMPRESSED
@@ -34,7 +35,9 @@ def all_rulings(evidence: Evidence, but: type[Rule] | None = None) -> list[Rulin
 class Seeds(Rule):
     def rulings(self, evidence: Evidence) -> Iterator[Ruling]:
         alone = [row for row in evidence.gating if row.passes(CANDIDATE) == 1]
-        if evidence.exam.request.spare_seeds and alone:
+        request = evidence.exam.request
+        # Without its skills an exam is given no second seed, and that is not what it lacks first.
+        if request.spare_seeds and alone and (request.whole or not evidence.gate.baselines):
             row = max(alone, key=lambda row: len(row.results(CANDIDATE)))
             yield Ruling(
                 "lacks evidence",
@@ -201,3 +204,43 @@ class Baseline(Rule):
                     f"{row.described(baseline)}, so a lead over it shows nothing.",
                     f"Give {row.trained.level.name} a larger budget in the gate.",
                 )
+
+
+class EqualState(Rule):
+    """On every seed it keeps more than the best baseline with as much state. It loses no skill."""
+
+    def rulings(self, evidence: Evidence) -> Iterator[Ruling]:
+        if not evidence.gate.baselines:
+            return
+        again = "Run the whole gate. Finished trials are reused."
+        if not ((frontier := Frontier.of(evidence)) and (best := frontier.best)):
+            yield Ruling("lacks evidence", "Not every baseline's capacity is known.", again)
+            return
+        results = frontier.row.decided(CANDIDATE)
+        if any(r.score and r.score.cost and r.score.cost.holds_book for r in results):
+            reason = "Its state holds the book's raw tokens, so it compresses nothing."
+            yield Ruling("fails", reason, "Keep no copy of the book.")
+        for seed in evidence.exam.seeds:
+            yield self._capacity(frontier, best, seed)
+        for row in frontier.skills:
+            ours, theirs = (frontier.skill(row, arm) for arm in (CANDIDATE, best))
+            if ours is None or theirs is None:
+                yield Ruling("lacks evidence", f"{row.label} was not scored beside {best}.", again)
+            elif theirs - ours > SKILL_LOSS:
+                reason = f"On {row.label} it is {100 * (theirs - ours):.1f} points below {best}"
+                mend = f"Mend {row.label}. {row.level.description}".strip()
+                yield Ruling("fails", f"{reason}, and the limit is {100 * SKILL_LOSS:g}.", mend)
+
+    def _capacity(self, frontier: Frontier, best: str, seed: int) -> Ruling:
+        if not (found := frontier.lead(best, seed)):
+            reason = f"On seed {seed}, a capacity is missing, or no load breaks {best}."
+            return Ruling(
+                "lacks evidence", reason, "Run it again, or raise the level's `capacity`."
+            )
+        load, gap = found
+        where = f"On seed {seed}, {best} is the best baseline, and fails at {load.bits:,.0f} bits."
+        if gap and gap.wins:
+            return Ruling("passes", f"{where} The candidate leads there by {gap}.")
+        own = f"has no paired lead there: {gap}" if gap else "fails sooner"
+        mend = "Keep more in the same bytes of state, or as much in fewer."
+        return Ruling("fails", f"{where} The candidate {own}.", mend)

@@ -1,5 +1,6 @@
 """Which trials an exam needs, given its results: seeds are added until two agree."""
 
+from cogito.analysis.frontier import rival_keys
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.analysis.rules import Baseline, all_rulings
 from cogito.specs.exam import Exam, TrialKey
@@ -10,16 +11,20 @@ from cogito.specs.results import ACCIDENTS
 def wanted_keys(exam: Exam) -> list[TrialKey]:
     """Whether a seed is added rests only on earlier seeds, so it is the same in any order."""
     request, gate = exam.request, exam.request.gate
-    keys, seeds = request.keys, request.every_seed
+    keys, seeds = request.keys + rival_keys(exam, request.seeds), request.every_seed
     arms = [arm for arm in gate.repeating if arm in request.arms]
     for count in range(len(request.seeds), len(seeds)):
         known = set(keys)
         evidence = Evidence(exam.evolve(results=tuple(r for r in exam.results if r.key in known)))
         needed, hopeful = set[tuple[str, str]](), _hopeful(evidence, count)
+        hopeful = hopeful and not (request.rivals and any(map(evidence.awaits, keys)))
         for row in evidence.gating:
             sat = [key for key in keys if key[:2] == (row.size, row.level.name) and key.arm in arms]
             if sat and _in_doubt(row, sat, hopeful, count):
                 needed |= {(row.size, level.name) for level in gate.lineage(row.level)}
+        if needed and request.rivals:
+            assert gate.loaded
+            needed |= {(request.sizes[-1].name, level.name) for level in gate.lineage(gate.loaded)}
         keys = keys + [
             TrialKey(size.name, level, seeds[count], arm)
             for size in request.sizes
@@ -27,6 +32,7 @@ def wanted_keys(exam: Exam) -> list[TrialKey]:
             for arm in arms
             if (size.name, level) in needed and not request.capped(gate.level(level), arm)
         ]
+        keys += [x for x in rival_keys(exam, seeds[: count + 1]) if needed and x not in keys]
     return keys
 
 

@@ -77,6 +77,12 @@ def _failure(row: LevelResults) -> Violation:
     diverged = all(result.outcome == "diverged" for result in row.decided(CANDIDATE))
     advice = "Lower step_scale." if diverged else row.level.description
     reason = f"{row.label} is failed: {row.described(CANDIDATE)}."
+    fixed = (
+        cost := row.cost()
+    ) and cost.bytes_per_token * row.level.length < 0.01 * cost.notebook_bytes
+    if fixed and row.level.role != "basic" and row.evidence.gate.name == "quick":
+        mend = "A state of fixed size cannot keep the whole of a long book. To set it against the "
+        return Violation(reason, mend + "standard layers with as much state, use --gate recall.")
     return Violation(reason, f"Fix {row.label} first. {advice}".strip())
 
 

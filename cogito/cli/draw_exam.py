@@ -22,6 +22,7 @@ from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import Try
 
+BAR = 24
 SHORT = {"full-attention": "full-attn", "uncompressed": "uncompr.", "written-state": "written"}
 
 
@@ -42,7 +43,7 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
     yield Text.assemble(("Verdict: ", "bold"), verdict_text(exam.verdict, exam.provisional))
     yield hanging(*(("-", reason) for reason in exam.reasons))
     yield hanging(("Next:", exam.next_step))
-    yield from _capacity(exam)
+    yield from _frontier(exam) if exam.frontier else _capacity(exam)
     yield from diagnosis(exam)
 
 
@@ -59,6 +60,26 @@ def _capacity(exam: ExamReport) -> Iterator[RenderableType]:
         size = units.size(found.notebook_bytes) if found.bits else "-"
         grid.add_row(arm, units.kept(found.bits, found.at_least), size, bars)
     yield grid
+
+
+def _frontier(exam: ExamReport) -> Iterator[RenderableType]:
+    title = "Capacity against state: the bits at which quoting falls to the pass line"
+    grid = table(">state", "layer", ">bits", "", title=title)
+    most = max(point.bits for point in exam.frontier) or 1
+    for point in sorted(exam.frontier, key=lambda point: (point.state_bytes, point.bits)):
+        own = point.arm == CANDIDATE
+        name = Text(point.arm + " (best)" * point.best, "bold" if own else "")
+        bar = Text("█" * round(BAR * point.bits / most), "yellow" if own else "cyan")
+        grid.add_row(
+            units.size(point.state_bytes), name, units.kept(point.bits, point.at_least), bar
+        )
+    yield grid
+    if exam.skills:
+        arms = (f">{name}" for name in (CANDIDATE, exam.skills[0].baseline))
+        grid = table("skill", *arms, title="Skills, beside the best baseline")
+        for skill in exam.skills:
+            grid.add_row(skill.level, *map(units.percent, skill.accuracies))
+        yield grid
 
 
 def diagnosis(exam: ExamReport) -> Iterator[RenderableType]:
@@ -180,7 +201,7 @@ def _trials(exam: ExamReport) -> Table:
         title="Trials. A try has its step scale, selection score, steps (+ if extended) and time",
     )
     for level in exam.levels:
-        for name, arm in level.arms.items():
+        for name, arm in (level.arms | level.baselines).items():
             for seed in arm.seeds:
                 tries = [
                     f"{'>' if index == seed.chosen_try else ' '}"

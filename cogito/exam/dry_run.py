@@ -1,5 +1,7 @@
 """A dry run: the trials of an exam, which of them are stored, and what the rest would take."""
 
+from cogito.analysis.frontier import rival_keys
+from cogito.exam.rivals import with_rivals
 from cogito.exam.runner import ExamRunner
 from cogito.execution.scheduler import Activity, require
 from cogito.specs.base import Spec
@@ -33,9 +35,11 @@ class DryRun(Spec):
 
 
 def plan_dry_run(exam: Exam, runs: Runs, workers: int) -> Activity[DryRun]:
-    request, gate = exam.request, exam.request.gate
-    stored = {result.key for result in ExamRunner(exam, runs).stored(request.keys)}
-    todo = {(key.size, key.arm) for key in request.keys if key not in stored}
+    request, gate = (yield from with_rivals(exam.request)), exam.request.gate
+    exam = exam.evolve(request=request)
+    keys = request.keys + rival_keys(exam, request.seeds)
+    stored = {result.key for result in ExamRunner(exam, runs).stored(keys)}
+    todo = {(key.size, key.arm) for key in keys if key not in stored}
     jobs = {
         (size, arm): EstimateJob(
             design=request.design_of(arm),
@@ -49,7 +53,7 @@ def plan_dry_run(exam: Exam, runs: Runs, workers: int) -> Activity[DryRun]:
     found = yield from require(list(jobs.values()), large=not request.small)
     estimates = dict(zip(jobs, found, strict=True))
     trials, ends = [], dict[TrialKey, float]()
-    for key in request.keys:
+    for key in keys:
         level = gate.level(key.level)
         steps = 0 if level.weights_of else level.recipe.steps
         planned = Planned(**key._asdict(), stored=key in stored, steps=steps)

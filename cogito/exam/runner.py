@@ -9,6 +9,7 @@ from cogito.analysis.early_stop import owed, settled
 from cogito.analysis.seeds import wanted_keys
 from cogito.analysis.verdict import judge
 from cogito.config.versions import job_fingerprint
+from cogito.exam.rivals import candidates_state, with_rivals
 from cogito.execution.executor import Executor
 from cogito.execution.progress import Status, Watcher
 from cogito.execution.scheduler import (
@@ -92,6 +93,8 @@ def fit_arms(request: Request, limit: float | None = None) -> Activity[None]:
                 f"gate {gate.name}: the control {arm} {miss}. Change the size's parameters or "
                 "shape, or give the control a design that can be fitted."
             )
+    if gate.baselines:
+        yield from candidates_state(request, limit)
 
 
 def _wiring(request: Request) -> Activity[Wiring | None]:
@@ -149,6 +152,8 @@ class ExamRunner:
 
     def activity(self) -> Activity[Exam]:
         began = time.monotonic() - self.exam.seconds
+        request = yield from with_rivals(self.exam.request, self.limit)
+        self.exam = self.exam.evolve(request=request)
         while True:
             fields = {"results": self.stored(self.keys), "seconds": time.monotonic() - began}
             self.exam = self.exam.evolve(**fields)

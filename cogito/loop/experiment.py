@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from cogito.analysis.frontier import rival_keys
 from cogito.analysis.verdict import judge
 from cogito.config.overrides import described, flat, own_code, vary
 from cogito.exam.check import CheckReport, run_check
@@ -221,7 +222,8 @@ class _CheapestFirst(ExamRunner):
         """The first level alone, and then the rest."""
         request = self.exam.request
         first = [key for key in request.keys if key.level == request.levels[0]]
-        return request.keys if {r.key for r in self.exam.results}.issuperset(first) else first
+        rest = request.keys + rival_keys(self.exam, request.seeds)
+        return rest if {r.key for r in self.exam.results}.issuperset(first) else first
 
     def finished(self) -> bool:
         """A confirmation sits every level, since none that the best passes may be lost."""

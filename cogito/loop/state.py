@@ -29,9 +29,9 @@ def request_in_loop(
     stream: str = SELECTION,
     sizes: Sequence[str] = (),
 ) -> Request:
-    """On the gating levels. Any stream but the selection stream has the hidden seeds."""
+    """On the levels that a verdict needs. Any stream but selection has the hidden seeds."""
     hidden = stream != SELECTION
-    gating = [level.name for level in gate.levels if level.gates]
+    gating = [level.name for level in gate.levels if level.required or level.capacity]
     return request_for(
         design,
         gate,

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
+from itertools import accumulate, cycle
 from typing import Any
 
 import matplotlib
@@ -156,6 +156,34 @@ def by_load(exam: ExamReport) -> Iterator[Chart]:
 
     for level in [x for x in exam.levels if x.capacity and exam.capacity][-1:]:
         yield _chart(f"The weights of {exam.label(level)}", partial(draw, level))
+
+
+def frontier(exam: ExamReport) -> Iterator[Chart]:
+    def draw(axes: Axes) -> None:
+        points = sorted(exam.frontier, key=lambda point: (point.state_bytes, -point.bits))
+        rivals = [point for point in points if point.arm != CANDIDATE]
+        heights = list(accumulate((point.bits for point in rivals), max))
+        axes.step([x.state_bytes for x in rivals], heights, where="post", color="#bbbbbb")
+        for index, point in enumerate(sorted(points, key=lambda point: point.bits)):
+            colour = USUAL[CANDIDATE if point.arm == CANDIDATE else FULL_ATTENTION]
+            axes.scatter(point.state_bytes, point.bits, 18, colour, zorder=3)
+            axes.annotate(
+                point.arm,
+                (point.state_bytes, point.bits),
+                (1.04, (index + 0.5) / len(points)),
+                textcoords="axes fraction",
+                color=colour,
+                fontsize=8,
+                va="center",
+                arrowprops={"arrowstyle": "-", "color": "#dddddd", "lw": 0.6, "relpos": (0, 0.5)},
+            )
+        _log_axis(axes, units.size)
+        axes.set(xlabel="bytes of state", ylabel="bits", ylim=(0, None))
+        axes.figure.subplots_adjust(right=0.64)
+        axes.xaxis.set_major_locator(LogLocator(2, numticks=3))
+
+    if exam.frontier:
+        yield _chart("Capacity against state", draw, height=3)
 
 
 def trade_offs(board: Board) -> Iterator[Chart]:

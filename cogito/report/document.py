@@ -1,14 +1,16 @@
 """An exam as one JSON document. The terminal and the HTML page are drawn from the same one."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from cogito.analysis.capacity import Capacity, capacity
 from cogito.analysis.diagnosis import Finding, diagnose
+from cogito.analysis.frontier import Frontier, FrontierPoint
 from cogito.analysis.language import LossLine
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.analysis.rules import lead, shares
-from cogito.specs.base import Spec
+from cogito.specs.base import Spec, omitted
 from cogito.specs.exam import Exam, Result
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import Cost, Extras, Gap, Hardware, Intervals, Try, Wiring
@@ -65,6 +67,7 @@ class LevelReport(Spec):
     passed: bool
     standing: str
     arms: dict[str, ArmReport]
+    baselines: dict[str, ArmReport] = omitted({})  # those of the gate's that sat it
 
     @property
     def accuracy_line(self) -> float | None:
@@ -80,7 +83,7 @@ class LevelReport(Spec):
             self.standing, self.standing
         )
         word = word if self.counts else "void"
-        return f"({word})" if self.role == "reported" else word
+        return f"({word})" if self.role in ("skill", "reported") else word
 
 
 class CostReport(Spec):
@@ -90,6 +93,14 @@ class CostReport(Spec):
     level: str
     bytes_share: float
     operations_share: float
+
+
+class SkillReport(Spec):
+    """The candidate's accuracy beside the best baseline's."""
+
+    level: str
+    baseline: str
+    accuracies: tuple[float | None, float | None]
 
 
 class ExamReport(Spec):
@@ -118,6 +129,8 @@ class ExamReport(Spec):
     stretches: tuple[LevelReport, ...]
     costs: tuple[CostReport, ...]
     capacity: dict[str, Capacity]  # by arm, at the largest size
+    frontier: tuple[FrontierPoint, ...] = ()  # on a gate with baselines
+    skills: tuple[SkillReport, ...] = ()
     lead: Gap | None  # over the gate's baseline, at the largest size
     wiring: Wiring | None
 
@@ -131,6 +144,7 @@ def report(exam: Exam) -> ExamReport:
     asked = [request.gate.level(name) for name in request.levels]
     longest = [evidence.row(size, level) for size in sizes for level in request.gate.costed]
     stretched = [_level(evidence.row(s, level)) for s in sizes for level in exam.stretches]
+    frontier = Frontier.of(evidence)
     return ExamReport(
         id=exam.id,
         created=exam.created,
@@ -161,9 +175,18 @@ def report(exam: Exam) -> ExamReport:
             if (s := shares(x))
         ),
         capacity={a: x for a in request.gate.arms if (x := capacity(evidence, sizes[-1], a))},
+        frontier=tuple(frontier.points()) if frontier else (),
+        skills=tuple(_skills(frontier)) if frontier else (),
         lead=lead(evidence, sizes[-1]),
         wiring=exam.wiring,
     )
+
+
+def _skills(frontier: Frontier) -> Iterator[SkillReport]:
+    if best := frontier.best:
+        for row in frontier.skills:
+            scores = [frontier.skill(row, arm) for arm in (CANDIDATE, best)]
+            yield SkillReport(level=row.level.name, baseline=best, accuracies=scores)
 
 
 def _level(row: LevelResults) -> LevelReport:
@@ -179,6 +202,7 @@ def _level(row: LevelResults) -> LevelReport:
         passed=standing == "passed",
         standing=standing,
         arms={arm: _arm(row, arm) for arm in row.evidence.exam.request.gate.arms},
+        baselines={x: _arm(row, x) for x in row.evidence.exam.request.rivals if row.results(x)},
     )
 
 

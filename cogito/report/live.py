@@ -89,6 +89,7 @@ def _board(status: Status, began: float, height: int) -> Group:
     cells, arms = cells | running, status.exam.request.gate.arms
     rows = list(dict.fromkeys(key._replace(arm="") for key in cells))
     active = [rows.index(key._replace(arm="")) for key in running]
+    rivals = [f"{_place(k, status)}, {k.arm}: {x}" for k, x in running.items() if k.arm not in arms]
     first = max(0, min(min(active, default=0), len(rows) - height))
     grid = table("level", *arms)
     for column in grid.columns[1:]:
@@ -97,4 +98,4 @@ def _board(status: Status, began: float, height: int) -> Group:
         grid.add_row(_place(row, status), *(cells.get(row._replace(arm=arm), "") for arm in arms))
     request = status.exam.request
     heading = Text(f"{request.design.name} sits {request.gate.name}", style="bold")
-    return Group(heading, grid, Text(_clock(status, began)))
+    return Group(heading, grid, *map(Text, rivals), Text(_clock(status, began)))

@@ -26,6 +26,11 @@ def page(exam: ExamReport, board: Board, summary: LoopSummary | None = None) -> 
     running = all(level.running for level in exam.levels)
     sections = [
         (
+            "The frontier",
+            "The bits at which quoting falls to the pass line. Grey is the best baseline.",
+            list(charts.frontier(exam)),
+        ),
+        (
             "By load",
             "Free-running accuracy at doubling loads, until it falls below the pass line (black).",
             list(charts.by_load(exam)),

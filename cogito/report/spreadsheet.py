@@ -55,7 +55,7 @@ def write_csv(
 def _rows(exam: ExamReport) -> Iterator[dict[str, Any]]:
     heading = exam.model_dump(include=set(EXAM), mode="json")
     for level in (*exam.levels, *exam.stretches):
-        for arm, results in level.arms.items():
+        for arm, results in (level.arms | level.baselines).items():
             for seed in results.seeds:
                 row = heading | {"level": level.name, "arm": arm} | dict(seed.cost or {})
                 row |= level.model_dump(include=set(LEVEL))

@@ -27,6 +27,14 @@ class TrialKey(NamedTuple):
     arm: str
 
 
+class Rival(Spec):
+    """One of a gate's baselines, with one size of state."""
+
+    design: Design
+    state_bytes: int
+    matched: bool  # it is that baseline's smallest state with as many bytes as the candidate's
+
+
 class Request(Spec):
     design: Design
     gate: Gate
@@ -39,10 +47,13 @@ class Request(Spec):
     fresh: bool = False
     finish: bool = False
     command: str = ""  # which repeats it, from any folder
+    # On a gate with baselines, these are measured as the exam begins.
+    rivals: dict[str, Rival] = omitted({})
+    state_bytes: int = omitted(0)
 
     @property
     def fingerprint(self) -> str:
-        asked = self.model_dump(exclude={"design", "gate", "command"})
+        asked = self.model_dump(exclude={"design", "gate", "command", "rivals", "state_bytes"})
         return fingerprint(self.design.name, self.design.fingerprint, self.gate.fingerprint, asked)
 
     @property
@@ -68,7 +79,7 @@ class Request(Spec):
     def whole(self) -> bool:
         """Does it ask for all that the gate's verdict needs?"""
         gate = self.gate
-        levels = {level.name for level in gate.levels if level.gates} <= set(self.levels)
+        levels = {level.name for level in gate.levels if level.required} <= set(self.levels)
         sizes, seeds = set(gate.sizes) <= set(self.sizes), len(self.seeds) >= gate.seeds
         return levels and sizes and seeds and self.arms == gate.arms
 
@@ -102,6 +113,8 @@ class Request(Spec):
         return level.few_books if idle and slow else level.books
 
     def design_of(self, arm: str) -> Design:
+        if arm in self.rivals:
+            return self.rivals[arm].design
         return self.design if arm == CANDIDATE else self.gate.controls[arm]
 
     def size(self, name: str) -> Size:

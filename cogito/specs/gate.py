@@ -30,7 +30,7 @@ TRAINING, SELECTION, FINAL, AUDIT = "training", "selection", "final", "audit"
 
 MAX_SEEDS = 100
 
-Role = Literal["basic", "gating", "reported"]
+Role = Literal["basic", "gating", "skill", "reported"]
 Steps = Annotated[int, Field(ge=1, le=10**7)]
 Books = Annotated[int, Field(ge=8, le=2**16)]
 
@@ -67,6 +67,7 @@ class Recipe(Spec):
     check_books: Books = 32
     selection_books: Books = 128
     extension: float = Field(default=0.5, ge=0, le=10)
+    races: bool = omitted(True)  # else there is one try, whether it passes or not
     step_ratio: Annotated[float, Field(gt=1, le=100)] = omitted(3)  # to the steps that are raced
     retry_step_scale: float = Field(default=0.5, gt=0)
     retry_renewal: Share = 0.2
@@ -117,6 +118,7 @@ class GateFile(Spec):
     seeds: int = Field(default=1, ge=1, le=MAX_SEEDS)
     sizes: tuple[Annotated[Size, BeforeValidator(_shipped_size)], ...] = ()
     controls: dict[Name, str | None] = Field(default_factory=dict, max_length=12)
+    baselines: tuple[str, ...] = Field(default=(), max_length=32)
     rules: Rules = Field(default_factory=Rules)
     recipe: Recipe = Field(default_factory=Recipe)
     levels: tuple[LevelFile, ...] = Field(min_length=1, max_length=100)
@@ -160,6 +162,11 @@ class Level(_LevelFields):
 
     @property
     def gates(self) -> bool:
+        return self.role in ("basic", "gating")
+
+    @property
+    def required(self) -> bool:
+        """A skill has no line to pass, and is set against the best baseline's."""
         return self.role != "reported"
 
     @property
@@ -180,6 +187,7 @@ class Gate(Spec):
     seeds: int
     sizes: tuple[Size, ...]
     controls: dict[str, Design]
+    baselines: dict[str, Design] = omitted({})  # each is given the candidate's bytes of state
     rules: Rules
     levels: tuple[Level, ...]
 
@@ -190,7 +198,9 @@ class Gate(Spec):
             for level in self.levels
         ]
         controls = {arm: design.fingerprint for arm, design in self.controls.items()}
-        return fingerprint(self.version, self.seeds, self.sizes, controls, self.rules, levels)
+        rivals = (design.fingerprint for design in self.baselines.values())
+        parts = (self.version, self.seeds, self.sizes, controls, self.rules, levels)
+        return fingerprint(*parts, *rivals)
 
     @property
     def arms(self) -> tuple[str, ...]:

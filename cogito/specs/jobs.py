@@ -46,6 +46,12 @@ class FitJob(SizedJob):
     empty_books: bool = False  # a student that cannot write one is refused
 
 
+class StateJob(SizedJob):
+    handler = "cogito.trial.sizing:state_job"
+
+    length: int
+
+
 class StudentJob(Job):
     design: Design
     task: TaskSpec

@@ -67,6 +67,14 @@ class Fit(Spec):
     parameters: int
 
 
+class StateSize(Spec):
+    """The notebook of a long book."""
+
+    fit: Fit
+    bytes: int
+    grows: bool  # over the book's second half
+
+
 class Call(Spec):
     """One module, as it ran."""
 
@@ -242,6 +250,7 @@ class Load(Spec):
     interval: Interval
     exact: float
     notebook_bytes: int
+    by_book: tuple[float, ...] = omitted(())
 
 
 class Score(Spec):

@@ -55,7 +55,11 @@ class Line(Spec):
             if (result.score_id is None) != (result.score is None):
                 raise ValueError("a result has a score or its id, and not both")
             size, level, _, arm = result.key
-            if level not in levels or size not in sizes or arm not in exam.request.gate.arms:
+            if (
+                level not in levels
+                or size not in sizes
+                or arm not in (*exam.request.gate.arms, *exam.request.rivals)
+            ):
                 raise ValueError(f"a result is for {arm} on {level} at {size}, and the exam is not")
         return self
 

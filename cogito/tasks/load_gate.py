@@ -76,6 +76,7 @@ def load_gate(text: str, corpus: str | None = None) -> Gate:
         seeds=file.seeds,
         sizes=file.sizes,
         controls=_controls(document, file, path.parent),
+        baselines=_baselines(document, file, path.parent),
         rules=file.rules,
         levels=tuple(levels.values()),
     )
@@ -93,14 +94,34 @@ def _controls(document: Document, file: GateFile, folder: Path) -> dict[str, Des
     rivals = [arm for arm in names if arm != NO_MEMORY]
     if file.rules.baseline and file.rules.baseline not in rivals:
         raise document.fault(("rules", "baseline"), unknown("control", file.rules.baseline, rivals))
-    return {arm: _control(document, arm, names[arm], folder) for arm in (*rivals, NO_MEMORY)}
+    return {
+        arm: _design(document, ("controls", arm), names[arm], folder)
+        for arm in (*rivals, NO_MEMORY)
+    }
 
 
-def _control(document: Document, arm: str, name: str, folder: Path) -> Design:
+def _baselines(document: Document, file: GateFile, folder: Path) -> dict[str, Design]:
+    if file.baselines and not any(level.capacity for level in file.levels):
+        raise document.fault(("baselines",), "they are compared by capacity. Give a level one.")
+    for index, level in enumerate(file.levels):
+        if level.role == "skill" and not file.baselines:
+            problem = "a skill is set against the gate's `baselines`. Name some."
+            raise document.fault(("levels", index, "role"), problem)
+    designs: dict[str, Design] = {}
+    for index, name in enumerate(file.baselines):
+        design = _design(document, at := ("baselines", index), name, folder)
+        if "state_size" not in design.options:
+            raise document.fault(at, "a baseline needs the option `state_size`, which is doubled.")
+        if designs.setdefault(design.name, design) is not design:
+            raise document.fault(at, f"another baseline is named {design.name!r}. Rename one.")
+    return designs
+
+
+def _design(document: Document, at: Key, name: str, folder: Path) -> Design:
     try:
         return load_design(anchored("design", name, folder))
     except InputError as error:
-        raise document.fault(("controls", arm), str(error)) from None
+        raise document.fault(at, str(error)) from None
 
 
 def _task(
@@ -136,7 +157,7 @@ def _check_place(document: Document, at: Key, level: LevelFile, earlier: dict[st
             raise document.fault((*at, key), unknown("earlier trained level", name, trained))
     if level.capacity and any(other.capacity for other in earlier.values()):
         raise document.fault((*at, "capacity"), "another level has one. Keep one of the two.")
-    if level.costed and level.role == "reported":
+    if level.costed and level.role in ("skill", "reported"):
         raise document.fault((*at, "costed"), "a reported level has no say. Remove it.")
     for key in ("start_from", "recipe"):
         if level.weights_of and getattr(level, key):

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from cogito.specs.gate import FINAL, SELECTION
+from cogito.specs.base import InputError
+from cogito.specs.gate import TRAINING
 from cogito.tasks.ngrams import likeliest
 from cogito.tasks.prose import CorpusTask
-from cogito.tasks.quote import Quoting
+from cogito.tasks.quote import Places, Quoting
 from cogito.tasks.task import Batch, Random, Tokens
 
 NEAR, GUESSED_FROM = 5, 6  # characters
@@ -17,7 +18,8 @@ ROOM = 4  # cues' lengths of a training book for each near miss that is copied i
 
 
 class ProseQuote(Quoting, CorpusTask):
-    """A twin is another passage.
+    """A twin is another passage. A book that is longer than its stream's part of the corpus is
+    filled out with training text, which is never asked for.
 
     A long book has many places that end as a cue does, and a short one has few. So in training,
     some phrases of a book are copied to other places in it.
@@ -37,26 +39,34 @@ class ProseQuote(Quoting, CorpusTask):
     def chance(self) -> float:
         return 1 / self.vocabulary
 
-    def refusal(self, length: int) -> str | None:
-        sizes = [len(self.text.part(name)) for name in (SELECTION, FINAL) if self.corpus]
-        if length <= min(sizes, default=length):
-            return None
-        return (
-            f"a book of {length:,} tokens would repeat itself, since the corpus has only "
-            f"{min(sizes):,} in its {SELECTION} part, which is a tenth of it. Give more text."
-        )
-
     def _near(self, length: int) -> int:
         return self.tokens_for(NEAR)
 
-    def _books(self, random: Random, count: int, length: int) -> Tokens:
-        books = self.passages(self.anywhere(random, count), length)
-        copies = min(round(self.near_misses * self.questions), length // (ROOM * self.cue))
+    def _books(self, random: Random, count: int, length: int) -> tuple[Tokens, Places]:
+        own = min(length, len(self.text.part(self._stream)))
+        books = self.passages(self.anywhere(random, count), own)
+        copies = min(round(self.near_misses * self.questions), own // (ROOM * self.cue))
         for book in (book for book in books for _ in range(copies)):
             size = random.randint(min(self._near(length), self.cue - 1), self.cue)
-            source, target = random.randint(length - size, size=2)
+            source, target = random.randint(own - size, size=2)
             book[target : target + size] = book[source : source + size].copy()
-        return books
+        if own == length:
+            return books, True
+        if self._stream == TRAINING:
+            raise InputError(
+                f"a training book of {length:,} tokens would repeat itself, since the corpus has "
+                f"only {own:,} to train on. Give more text."
+            )
+        filler = np.resize(self.text.part(TRAINING), length - own)
+        starts = random.randint(length - own + 1, size=count)
+        books = np.stack(
+            [
+                np.concatenate([filler[:n], x, filler[n:]])
+                for n, x in zip(starts, books, strict=True)
+            ]
+        )
+        within = np.arange(length - self.cue - self.letters + 1) - starts[:, None]
+        return books, (within >= 0) & (within <= own - self.cue - self.letters)
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
         batch = super().generate(random, count, length)

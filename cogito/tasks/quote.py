@@ -8,12 +8,15 @@ from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from cogito.specs.base import KeyFault, Share
 from cogito.specs.gate import TRAINING
 from cogito.tasks.repeats import run_hashes
 from cogito.tasks.task import Batch, Random, Task, Tokens
+
+Places = NDArray[np.bool_] | bool
 
 FEWEST_CUES = 256
 EDGE = 32  # tokens that a shortcut keeps, at one end of the book
@@ -41,7 +44,8 @@ class Quoting(Task):
         return self.cue + self.letters + self.questions - 1
 
     @abstractmethod
-    def _books(self, random: Random, count: int, length: int) -> Tokens: ...
+    def _books(self, random: Random, count: int, length: int) -> tuple[Tokens, Places]:
+        """The books, and the places at which a cue may start."""
 
     @abstractmethod
     def _near(self, length: int) -> int:
@@ -51,12 +55,12 @@ class Quoting(Task):
         books = np.zeros((count, length), np.int64)
         once = np.zeros((count, length - self.cue - self.letters + 1), bool)
         while (again := ~once.any(axis=1)).any():
-            books[again] = self._books(random, again.sum(), length)
-            once = _unique(self._cues(books))[:, : -self.letters]
+            books[again], once[again] = self._books(random, again.sum(), length)
+            once &= occurs_once(self._cues(books))[:, : -self.letters]
         ranks = random.random_sample(once.shape) + ~once
         if wanted := round(self.near_misses * self.questions):
             size = min(self._near(length), self.cue)
-            near = once & ~_unique(self._cues(books, size))[:, self.cue - size : -self.letters]
+            near = once & ~occurs_once(self._cues(books, size))[:, self.cue - size : -self.letters]
             ranks -= near & ((ranks + ~near).argsort(axis=1).argsort(axis=1) < wanted)
         order = ranks.argsort(axis=1)
         # A book with too few cues of its own asks some twice.
@@ -127,14 +131,14 @@ class Quote(Quoting):
             f"{cues:,} cues. Raise `cue` or `symbols`."
         )
 
-    def _books(self, random: Random, count: int, length: int) -> Tokens:
-        return random.randint(self.symbols, size=(count, length), dtype=np.int64)
+    def _books(self, random: Random, count: int, length: int) -> tuple[Tokens, Places]:
+        return random.randint(self.symbols, size=(count, length), dtype=np.int64), True
 
     def _near(self, length: int) -> int:
         return math.ceil(math.log(4 * length, self.symbols))
 
 
-def _unique(codes: Tokens) -> np.ndarray:
+def occurs_once(codes: Tokens) -> np.ndarray:
     """Where a number occurs once in its row."""
     order = codes.argsort(axis=1)
     differs = np.diff(np.take_along_axis(codes, order, 1), prepend=-1, append=-1) != 0

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from cogito.config.tracebacks import blame
 from cogito.specs.base import InputError
 from cogito.specs.design import Design
-from cogito.specs.jobs import FitJob
-from cogito.specs.results import Fit
+from cogito.specs.jobs import FitJob, StateJob
+from cogito.specs.results import DEARER, Fit, StateSize
 from cogito.specs.size import Shape, Size
 from cogito.trial.build import build
 from cogito.trial.decoding import write
@@ -129,3 +129,15 @@ def fit_job(job: FitJob, context: WorkerContext) -> Fit:
         ):  # any other failure is an outcome, which the first trial records
             raise InputError(f"{refusal}: its `write` fails on one, with {blame(error)}") from None
     return fitted
+
+
+@torch.no_grad()
+def state_job(job: StateJob, context: WorkerContext) -> StateSize:
+    fitted = fit(job.design, job.size, job.vocabulary, job.words)
+    student = build(job.design, fitted.shape).to(context.device).eval()
+    book = torch.randint(job.vocabulary, (1, job.length), device=context.device)
+    half, whole = (
+        sum(entry.nbytes for entry in write(student, book[:, :length]).values())
+        for length in (job.length // 2, job.length)
+    )
+    return StateSize(fit=fitted, bytes=whole, grows=whole > DEARER * half)

@@ -12,7 +12,7 @@ from typing import Any
 
 
 def cogito(*arguments: object, timeout: float | None = None) -> str:
-    command = [sys.executable, "-m", "cogito", *map(str, arguments)]
+    command = [sys.executable, "-P", "-m", "cogito", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=timeout)
     if done.returncode:
         raise RuntimeError(done.stderr[-2000:])

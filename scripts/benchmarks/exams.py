@@ -1,7 +1,6 @@
 """Whole exams, and the commands around them."""
 
 import os
-import resource
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from distributed import LocalCluster
 from benchmarks.commands import cogito, once, one_step_design, scratch, sit
 from benchmarks.timing import Row, race
 from cogito.execution.local import cores
+from cogito.store.runs import Runs
 
 
 def mqar(device: str, peer_seconds: float | None, seeds: range = range(3)) -> Row:
@@ -33,19 +33,15 @@ def mqar(device: str, peer_seconds: float | None, seeds: range = range(3)) -> Ro
     return Row("exam", "mqar basic", "to 99%", reached, peer_seconds, "zoology", note=note)
 
 
-def quick(device: str) -> Iterator[Row]:
-    """The README's first exam, and then other designs with its controls stored."""
-
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
+def sweep(device: str) -> Row:
+    """Against its trials' and scores' own time, shared among the cores."""
     with scratch() as database:
-        for design in ("latent", "latent --set encoder.layers=3", "cells"):
-            case, before = "controls stored" if database.exists() else "quick", used()
-            seconds, exam = sit(database, f"{design} --device {device}")
-            busy = (used() - before) / seconds / cores()
-            yield Row("exam", design, case, seconds, note=f"{exam['verdict']}, {busy:.0%} busy")
+        words = f"sweep indexed --set bits=1,2,4,8 --level keyed --seeds 1 --device {device}"
+        seconds = once(*words.split(), "--db", database)
+        results = [result for exam in Runs(database).exams() for result in exam.results]
+    work = {r.trial_id: r.trial.seconds for r in results}
+    work |= {r.score_id: r.score.seconds for r in results if r.score and r.score_id}
+    return Row("sweep", "indexed", "4 values", seconds, sum(work.values()) / cores(), "its trials")
 
 
 def commands() -> Iterator[Row]:

@@ -15,16 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import agreement, commands, paths
-from benchmarks.students import Case, Machine, offline_designs
+from benchmarks.students import TRANSFORMERS, Case, Machine, offline_designs, transformers_design
 from benchmarks.timing import Row
-from cogito.config.load_design import load_design
 from cogito.specs.base import InputError
 from cogito.trial.hardware import CardFault, tune_process
 
 # The most telling come first. Each has its share of the time, and what one leaves goes to the next.
 PARTS = {"paths": 120, "quick": 170, "agreement": 130, "benchmarks": 100, "hf": 100, "lookup": 320}
 USUAL, SECONDS = ("paths", "quick", "agreement", "benchmarks"), 520
-VERDICTS = {"latent": "scale up", "cells": "promising", "averaged": "not ready"}  # on a CPU
+VERDICTS = {"indexed": "scale up", "cells": "promising", "averaged": "not ready"}  # on a CPU
 
 Check = tuple[str, Callable[[], dict[str, Any]]]
 
@@ -46,6 +45,10 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
         told = {key: found[key] for key in ("verdict", "reasons")}
         return told | {"seconds": seconds, "scores": scores, "passed": wanted(seconds, found)}
 
+    def hosted(name: str) -> dict[str, Any]:
+        with commands.scratch() as place:
+            return agreement.compare(machine, transformers_design(name, place.parent))
+
     def long_book() -> dict[str, Any]:
         row = Case(machine, "cells", "30m").long_book(2**17)
         return _timed(row, row.seconds <= 0.02 and float(row.note.split()[0]) <= 500)
@@ -65,14 +68,16 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
         return found["verdict"] == wanted and seconds <= 45
 
     if part == "paths":
-        yield "recorded steps agree with the CPU", partial(agreement.compare, machine, "latent")
+        yield "recorded steps agree with the CPU", partial(agreement.compare, machine, "indexed")
         yield "a resumed trial agrees", partial(paths.resumed, machine)
         yield "notes in host memory agree", partial(paths.host_notes, machine)
         yield "compiled steps agree", partial(agreement.compare, machine, "cells", True)
-    elif part in ("agreement", "hf"):
+    elif part == "agreement":
         for name in offline_designs():
-            if bool(load_design(name).hf) == (part == "hf"):
-                yield f"{name} agrees with the CPU", partial(agreement.compare, machine, name)
+            yield f"{name} agrees with the CPU", partial(agreement.compare, machine, name)
+    elif part == "hf":
+        for name in TRANSFORMERS:
+            yield f"transformers' {name} agrees with the CPU", partial(hosted, name)
     elif part == "quick":
         for name, wanted in VERDICTS.items():
             yield f"{name} is {wanted}: 45 s", partial(exam, name, partial(verdict, wanted))

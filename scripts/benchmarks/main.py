@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain
 
-from benchmarks import exams, loops, mechanisms, queries
+from benchmarks import exams, loops, mechanisms, queries, release
 from benchmarks.students import Case, Machine, decoding, offline_designs
 from benchmarks.timing import Row
 from cogito.cli.options import emit
@@ -34,6 +34,9 @@ GROUPS = (
     "query",
     "loop",
     "mqar",
+    "sweep",
+    "baseline",
+    "release",
     "quick",
 )
 
@@ -63,6 +66,7 @@ def groups(
         "token": lambda: chain(
             *(decoding(machine, *x) for x in ((1, 128), (32, 128), (32, 2048))),
             mechanisms.reads(machine),
+            mechanisms.indexes(machine),
         ),
         "ledger": lambda: chain(mechanisms.scans(machine), mechanisms.grafts(machine, backbone)),
         "corpus": exams.corpora,
@@ -70,7 +74,12 @@ def groups(
         "query": queries.queries,
         "loop": loops.loops,
         "mqar": lambda: [exams.mqar(device, peer)],
-        "quick": lambda: exams.quick(device),
+        "sweep": lambda: [exams.sweep(device)],
+        "baseline": lambda: mechanisms.baselines(machine),
+        "release": lambda: release.work(
+            device, [(c.design, *STEPS[c.gate.name][0]) for c in cases]
+        ),
+        "quick": lambda: release.exams(device),
     }
 
 

@@ -1,19 +1,22 @@
-"""What a ledger adds to a pretrained decoder, and what a two-level read saves."""
+"""What a ledger adds to a pretrained decoder, what an index saves, and the baselines' pace."""
 
 import copy
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import torch
 import transformers
 
-from benchmarks.students import Case, Machine
+from benchmarks.commands import scratch
+from benchmarks.students import SCALE, TRANSFORMERS, Case, Machine, transformers_design
 from benchmarks.timing import Row, race
 from cogito.specs.base import length_label
 from cogito.students.ledger import pretrained
 from cogito.students.ledger.graft import Graft
 from cogito.students.ledger.slot_memory import Scan
+from cogito.trial.hardware import tune_process
 
 PROMPT, NEW_TOKENS = 64, 32
 SMOLLM2_135M: dict[str, Any] = {
@@ -98,3 +101,29 @@ def reads(machine: Machine) -> Iterator[Row]:
             *(reader(x, times) for x in ("two-level", "cells-topk")), wait=machine.context.wait
         )
         yield Row("a token", "two-level", length_label(times * 2**12), ours, theirs, "cells-topk")
+
+
+@torch.no_grad()
+def indexes(machine: Machine) -> Iterator[Row]:
+    """Writing and indexing a book, and one answer token against a read of every note."""
+    student = Case(machine, "indexed").student().eval()
+    for length in (2**17, 2**20):
+        book = torch.randint(4, (1, length), device=machine.context.device)
+        [seconds] = race(partial(student.write, book), warm=0, least=1, wait=machine.context.wait)
+        yield Row("write", "indexed", length_label(length), seconds)
+        notebook = student.write(book)
+        notes = {name: notebook[name] for name in ("keys", "values")}
+        works = (partial(student.read, x, book[:, :1]) for x in (notebook, notes))
+        ours, theirs = race(*works, wait=machine.context.wait)
+        yield Row("a token", "indexed", length_label(length), ours, theirs, "every note")
+
+
+def baselines(machine: Machine) -> Iterator[Row]:
+    for name, (rows, length) in product(TRANSFORMERS, ((16, 128), (8, 512))):
+        with scratch() as place:
+            cases = [Case(machine, x) for x in (name, transformers_design(name, place.parent))]
+            batch = cases[0].stream.batch(0, rows, length)
+            steps = [partial(case.learner(case.precision).step, batch, SCALE) for case in cases]
+        tune_process()
+        ours, theirs = race(*steps, warm=2, least=7, wait=machine.context.wait)
+        yield Row("step", name, cases[0].label(rows, length), ours, theirs, "transformers")

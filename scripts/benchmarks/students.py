@@ -1,8 +1,10 @@
 """Training steps, scoring, long books and decoding, each against its plain form."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -41,7 +43,18 @@ LEVELS = {
 # Small enough that the weights stay as they started, however many steps are timed.
 SCALE = 0.01
 
+# The same layers in transformers, at the same state.
+TRANSFORMERS: dict[str, dict[str, Any]] = {
+    "mamba2": {"hf": "mamba2", "options": {"num_heads": 4, "state_size": 32, "chunk_size": 32}},
+    "gated-deltanet": {"hf": "qwen3_5_text", "options": {"layer_types": "linear_attention"}},
+}
+
 gate_named = cache(load_gate)
+
+
+def transformers_design(name: str, folder: Path) -> str:
+    (path := folder / f"{name}.yaml").write_text(json.dumps({"name": name} | TRANSFORMERS[name]))
+    return str(path)
 
 
 def offline_designs() -> list[str]:
@@ -56,11 +69,16 @@ class Machine:
         self._rates: dict[str, float] = {}
 
     def rate(self, precision: str) -> float:
-        """Operations a second in a large matrix product, on one core or one card."""
+        """Operations a second in a large product, on one core or card, by its quickest library."""
         if precision not in self._rates:
             side = 1024 if self.context.device.type == "cpu" else 8192
             x = torch.randn(side, side, device=self.context.device, dtype=getattr(torch, precision))
-            self._rates[precision] = 2 * side**3 / race(lambda: x @ x, wait=self.context.wait)[0]
+            works: list[Callable[[], object]] = [lambda: x @ x]
+            if x.is_cpu and precision == "float32":
+                works.append(lambda: x.numpy() @ x.numpy())
+            if x.is_cpu and precision == "float32" and torch.backends.mkldnn.is_available():
+                works.append(partial(torch.nn.functional.linear, x.to_mkldnn(), x.to_mkldnn()))
+            self._rates[precision] = 2 * side**3 / min(race(*works, wait=self.context.wait))
         return self._rates[precision]
 
     def race(self, *works: Any, warm: int = 1, least: int = 2) -> list[float]:

@@ -13,7 +13,7 @@ from cogito.tasks.task import Random
 from tests.kit import corpus_file
 
 OTHER = {"fewest": 1, "sentence": "So {name} said {value}.", "key_letters": 4, "characters": 2}
-OTHER |= {"near_misses": 1}
+OTHER |= {"near_misses": 1, "keys": 3}
 GIVEN = {"hops": {"letters": 4}, "chain": {"key_letters": 3}, "accumulator": {"statements": 24}}
 GIVEN |= {name: {"statements": 24} for name in ("arithmetic", "substitution", "constraints")}
 

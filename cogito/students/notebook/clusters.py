@@ -34,7 +34,7 @@ class Clustered(NotebookRead):
         self.least_match = nn.Parameter(torch.tensor(LEAST_MATCH))
 
     def attend(self, q: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
-        """A blank note competes, so a query whose best cosine is below `least_match` gets little."""
+        """A blank note competes, so a query with no cosine above `least_match` gets little."""
         scores = q * q.shape[-1] ** -0.5 @ keys.mT
         blank = self.least_match * q.norm(dim=-1, keepdim=True)
         scores = torch.cat([scores if bias is None else scores + bias, blank], dim=-1)

@@ -31,6 +31,7 @@ def loads(task: Task, longest: int, line: float, blank: Usage, sit: Sit) -> Iter
             interval=share_interval(accuracy),
             exact=predictions.free.all(axis=2).mean(),
             notebook_bytes=round(used.notebook_bytes),
+            by_book=tuple(accuracy.round(4)),
         )
         if accuracy.mean() < line:
             return

@@ -47,7 +47,7 @@ def next_move(tries: Sequence[Try], recipe: Recipe, line: float | None) -> Move 
 
     if not tries or tries[0].stopped:
         return Move(0, 1)
-    if line is None or clearance(tries) >= 0:
+    if line is None or not recipe.races or clearance(tries) >= 0:
         return None
     for attempt in (LARGER, SMALLER):
         if len(tries) <= attempt or (tries[attempt].stopped and tries[attempt].steps < heat):
