@@ -45,6 +45,9 @@ def inspection(found: CheckReport, modules: bool = False) -> Iterator[Renderable
                 units.size(cost.peak_bytes),
             )
         yield grid
+        if 0 < found.longest_tried < found.longest:
+            tried, longest = map(length_label, (found.longest_tried, found.longest))
+            yield f"Books past {tried} tokens were too slow to try. The gate goes to {longest}."
         if any(cost.holds_book for cost in found.costs.values()):
             yield "The notebook holds the book's raw tokens, which a memory gate will not pass."
 

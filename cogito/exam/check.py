@@ -17,6 +17,7 @@ class CheckReport(Check):
     level: str
     size: str
     budget: int
+    longest: int  # book that the exam may give it
     passed: bool
     outcome: Outcome
 
@@ -42,6 +43,7 @@ def run_check(
         size=size,
         **level.tokens,
         cost_lengths=tuple(n for n in COST_LENGTHS if n <= longest) or (longest,),
+        longest=max(x.capacity or x.length for x in gate.levels),
     )
     [check] = yield from gather([job], limit)
     outcome: Outcome = check.outcome if isinstance(check, Failure) else "finished"
@@ -57,6 +59,7 @@ def run_check(
         level=level.name,
         size=size.name,
         budget=size.parameters,
+        longest=job.longest,
         passed=not faults,
         outcome=outcome,
     )

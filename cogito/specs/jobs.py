@@ -102,6 +102,7 @@ class CheckJob(StudentJob, SizedJob):
     handler = "cogito.trial.checks.check:check"
 
     cost_lengths: tuple[int, ...]
+    longest: int = 0  # book that the exam may give it
 
 
 class Progress(Spec):

@@ -284,6 +284,7 @@ class Check(Spec):
     wiring: Wiring | None
     costs: dict[int, Cost]
     signature: Signature | None = None
+    longest_tried: int = 0  # book
 
 
 class Estimate(Spec):

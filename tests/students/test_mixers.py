@@ -11,7 +11,17 @@ from cogito.config.load_design import load_design
 from cogito.specs.base import InputError
 from cogito.trial.build import build
 from cogito.trial.train.trainer import train
-from tests.kit import CPU, FIXTURES, MICRO, cogito, inline, train_job, write_files, write_yaml
+from tests.kit import (
+    CPU,
+    FIXTURES,
+    MICRO,
+    cogito,
+    inline,
+    micro_gate,
+    train_job,
+    write_files,
+    write_yaml,
+)
 
 SHAPE = train_job("cells").size.shape(8)
 
@@ -101,3 +111,23 @@ def test_a_new_recurrent_layer_learns_and_its_state_earns_credit():
     exam = inline("exam", "mine", "--gate", MICRO, "--level", "copy", "--arm", "candidate")
     arm = exam["levels"][0]["arms"]["candidate"]
     assert arm["accuracy"] > 0.9 and arm["cost"]["bytes_per_token"] < 1
+
+
+def test_check_finds_a_layer_that_fails_only_on_the_gates_longest_book():
+    source = """
+from torch import nn
+class Short(nn.Linear):
+    def __init__(self, d_model):
+        super().__init__(d_model, d_model)
+    def forward(self, x):
+        assert x.shape[1] < 10_000, "too long for my table"
+        return super().forward(x)
+"""
+    write_files({"short.py": source, "short.yaml": "name: short\nmixer: short.py:Short"})
+    gate = micro_gate("g.yaml", 1)
+    assert inline("check", "short.yaml", "--gate", gate)["passed"]
+    gate = micro_gate("g.yaml", 1, length="12K")
+    assert (
+        "too long for my table"
+        in inline("check", "short.yaml", "--gate", gate, status=1)["faults"][0]
+    )

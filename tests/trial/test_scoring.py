@@ -15,6 +15,7 @@ from cogito.stats import share_interval
 from cogito.tasks.letters import FACT
 from cogito.tasks.task import Stream
 from cogito.trial.build import build, pack
+from cogito.trial.checks.packing import _fixed_bits
 from cogito.trial.checks.wiring import wiring
 from cogito.trial.decoding import Unsound, decode
 from cogito.trial.op_counter import MemoryMeter, Usage, holds_book
@@ -256,3 +257,12 @@ def test_nothing_that_a_student_returns_besides_logits_changes_its_score(advance
     student.disguised = True
     with pytest.raises(Unsound, match="Agreeable, not a tensor"):
         predict(student, student, books, CPU.device)
+
+
+@pytest.mark.parametrize(("learned", "packs"), [("scale", True), ("matrix", False)])
+def test_a_packed_book_is_not_hidden_by_a_learned_scale(learned, packs):
+    random = torch.Generator().manual_seed(0)
+    codes = torch.randint(8**4, (8, 16, 4), generator=random).float()
+    first, second = torch.eye(4) + 0.1 * torch.randn(2, 4, 4, generator=random)
+    own, other = (codes * x[0] + x[1] if learned == "scale" else codes @ x for x in (first, second))
+    assert (_fixed_bits(own, other) > 16 * 4 * 12) == packs

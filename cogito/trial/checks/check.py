@@ -1,6 +1,7 @@
 """Inspect an untrained student: integrity, wiring, cost, and whether it copies another."""
 
 import hashlib
+import time
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build, pack
 from cogito.trial.checks.integrity import faults
 from cogito.trial.checks.wiring import wiring
+from cogito.trial.decoding import read, write
 from cogito.trial.hardware import WorkerContext
 from cogito.trial.op_counter import Observer
 from cogito.trial.score.cost import cost
@@ -24,6 +26,7 @@ from cogito.trial.sizing import fit
 from cogito.trial.train.step import training_loss
 
 REHEARSED = 512  # tokens at most
+PATIENCE_SECONDS = 3
 
 
 def check(job: CheckJob, context: WorkerContext) -> Check:
@@ -36,11 +39,14 @@ def check(job: CheckJob, context: WorkerContext) -> Check:
         context.report(Progress(phase="measuring"))
         costs[length] = cost(student, student, stream, length, context.device)
     _rehearse_the_exam(build(job.design, fitted.shape, job.seed), job, stream, context)
+    tried = _longest_book(student, job, stream, max(costs), context)
     built = wiring(student, fitted.shape, stream, max(costs), context.device)
     signed = signature(
         student, TensorBatch.of(stream.batch(0, 2, min(costs)), context.device, student.trace)
     )
-    return Check(fit=fitted, faults=(), wiring=built, costs=costs, signature=signed)
+    return Check(
+        fit=fitted, faults=(), wiring=built, costs=costs, signature=signed, longest_tried=tried
+    )
 
 
 def _rehearse_the_exam(
@@ -56,6 +62,23 @@ def _rehearse_the_exam(
             loss = training_loss(student.train(), inputs)
         if loss.requires_grad:
             loss.backward()
+
+
+def _longest_book(
+    student: Student, job: CheckJob, stream: Stream, length: int, context: WorkerContext
+) -> int:
+    """One book at a time, of growing length, up to the gate's longest or until one is slow."""
+    seconds = 0.0
+    while length < job.longest and seconds < PATIENCE_SECONDS:
+        if stream.task.refusal(longer := min(4 * length, job.longest)):
+            break
+        context.report(Progress(phase="measuring"))
+        length, began = longer, time.monotonic()
+        inputs = TensorBatch.of(stream.batch(0, 1, length), context.device, student.trace)
+        with torch.no_grad(), context.autocast(job.precision):
+            read(student, write(student, inputs.books), inputs.forced[:1])
+        seconds = time.monotonic() - began
+    return length
 
 
 def wiring_job(job: WiringJob, context: WorkerContext) -> Wiring:
