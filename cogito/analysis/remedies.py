@@ -29,6 +29,16 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
         {"training.kind": "through-time"},
         "it should train on the states that it meets",
     )
+    filed = (
+        {"address": "context", "latent": 24, "latent_value": 8},
+        "a note that is filed under the words before it may be found more surely",
+    )
+    state = now.get("state_size")
+    larger = ({"state_size": 2 * state} if isinstance(state, int) else {}, "its state may be full")
+    hybrid = (
+        {"mixer": "gated-deltanet + sliding-window"},
+        "a window may keep what is recent exactly, and leave the state for the rest",
+    )
     by_kind: dict[str, list[tuple[Changes, str]]] = {
         "wall": [
             (wider, "the writer may lose sight of the fact's start"),
@@ -37,12 +47,20 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
         ],
         "keeps only what is marked": [
             ({"writer.kind": "tokens", "latent": 14}, "a narrow note for each token may keep more"),
+            filed,
+            larger,
+            hybrid,
             (finer, "one note may not hold all of its tokens"),
         ],
-        "gets letters, but few whole answers": [(finer, "one note may not hold all of its tokens")],
-        "forgetting": [content],
+        "gets letters, but few whole answers": [
+            (finer, "one note may not hold all of its tokens"),
+            filed,
+            larger,
+        ],
+        "forgetting": [content, larger],
+        "decline": [larger],
         "collapse": [content, sparse],
-        "dilution": [sparse, content],
+        "dilution": [sparse, content, filed],
         "no takeoff": [
             through_time,
             two_way,
@@ -60,6 +78,16 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
     return by_kind.get(kind, [])
 
 
+def _savings(now: Changes) -> Iterator[tuple[Changes, str]]:
+    if isinstance(now.get(NOTE), int):
+        yield {NOTE: 2 * now[NOTE]}, "half as many notes may do"
+    if now.get("latent") and isinstance(bits := now.get("bits") or 8, int):
+        yield {"bits": bits // 2}, "fewer bits for each number may do"
+        yield {"read.kind": "clustered"}, "reading only the nearest notes may do"
+    if isinstance(now.get("state_size"), int):
+        yield {"state_size": now["state_size"] // 2}, "half of the state may do"
+
+
 def remedies(design: Design, seen: Provisional) -> Iterator[Remedy]:
     """For its diagnoses in order, and then for its cost if its accuracy leaves room."""
     now = flat(design)
@@ -68,13 +96,9 @@ def remedies(design: Design, seen: Provisional) -> Iterator[Remedy]:
         for o in seen.diagnosis
         for changes, why in _suggestions(o.kind, now)
     ]
-    if (
-        seen.verdict in ("scale up", "promising")
-        and not seen.failed
-        and isinstance(now.get(NOTE), int)
-    ):
-        why = "Every level passes, so half as many notes may do."
-        ideas.append(({NOTE: 2 * now[NOTE]}, why, "A level fails, or accuracy falls by 2 points."))
+    if seen.verdict in ("scale up", "promising") and not seen.failed:
+        refuted_if = "A level fails, or accuracy falls by 2 points."
+        ideas += [(x, f"Every level passes, so {why}.", refuted_if) for x, why in _savings(now)]
     for changes, hypothesis, refuted_if in ideas:
         if changes and all(key in now and now[key] != value for key, value in changes.items()):
             try:

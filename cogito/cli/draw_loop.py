@@ -7,9 +7,9 @@ from rich.text import Text
 
 from cogito.report import units
 from cogito.report.console import hanging, table, verdict_text
-from cogito.report.loop_summary import LoopSummary, Tried
+from cogito.report.loop_summary import FRONTIER_HEADINGS, LoopSummary, Tried
 
-ROWS = 40
+ROWS, MOVES = 40, 8
 
 
 def summary(loop: LoopSummary) -> Iterator[RenderableType]:
@@ -41,6 +41,14 @@ def summary(loop: LoopSummary) -> Iterator[RenderableType]:
     yield grid
     if hidden := len(loop.experiments) - grid.row_count:
         yield f"{hidden} earlier ones are left out. --json and `cogito report` have them all."
+    number, change, *figures = FRONTIER_HEADINGS
+    title = "The frontier, by provisional scores: no other design beats these in every way"
+    grid = table(f">{number}", change, *(f">{x}" for x in figures), title=title)
+    for row in loop.frontier_rows:
+        grid.add_row(*row)
+    yield grid
+    if loop.frontier_moves:
+        yield hanging(("Moves:", "; ".join(loop.frontier_moves[-MOVES:]) + "."))
     for title, lines in (("Learned", loop.learned), ("Next", loop.next)):
         if lines:
             yield Text(f"\n{title}", style="bold")
@@ -54,3 +62,5 @@ def experiment(tried: Tried) -> Iterator[RenderableType]:
         rows.append(("Scores:", ", ".join(f"{k} {v:.1%}" for k, v in seen.accuracy.items())))
         rows += [("Finding:", f"{x.kind} on {x.level}. {x.text}") for x in seen.diagnosis]
     yield hanging(*(row for row in rows if row[1]))
+    if tried.diff:
+        yield Text(tried.diff)

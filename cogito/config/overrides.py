@@ -5,12 +5,12 @@ import difflib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import create_model
 
+from cogito.config.edits import file_name
 from cogito.config.registry import JOINED, MIXER_SEARCH, MIXERS, STUDENTS, Search
 from cogito.config.yaml_loader import Document
 from cogito.specs.base import InputError, Spec, unknown
@@ -133,8 +133,7 @@ def _edits(old: Code, new: Code) -> Changes:
             shown = next((x for x in lines if x[1:].strip()), lines[0])
             more = sum(x[0] == shown[0] for x in lines) - 1
             text = "".join(filter(str.isprintable, shown[1:].strip()))[:60]
-            path = Path(source.path)
-            file = f"{path.parent.name}/{path.name}" if source.package_folder else path.name
+            file = file_name(source)
             edits[file] = "no " * (shown[0] == "-") + f"`{text}`" + f" and {more} more" * bool(more)
     return edits
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
+from cogito.analysis.archive import Archive
 from cogito.config.overrides import CODE, Changes, difference, own_code, vary
 from cogito.specs.base import InputError, Spec
 from cogito.specs.design import Design
@@ -27,6 +28,8 @@ class ExperimentView(Spec):
     detail: str
     cost: Cost | None
     provisional: Provisional | None
+    proposer: str = ""
+    repairs: int | None = None
 
     @classmethod
     def of(cls, experiment: Experiment) -> "ExperimentView":
@@ -71,6 +74,12 @@ class ProposerContext(Spec):
     @property
     def plateau(self) -> bool:
         return self.stale >= PLATEAU
+
+    @property
+    def frontier(self) -> list[ExperimentView]:
+        """Those that no other beats on capacity, accuracy, bytes and read cost."""
+        members = Archive(self.history).members
+        return [seen for seen in self.history if seen.number in members]
 
     def parent(self, number: int | None) -> ExperimentView:
         """By default, the best."""

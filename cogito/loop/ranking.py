@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from cogito.analysis.capacity import capacity
 from cogito.analysis.diagnosis import diagnose
 from cogito.analysis.results import Evidence, LevelResults
 from cogito.specs.exam import VERDICTS, Exam
@@ -9,6 +10,8 @@ from cogito.specs.gate import CANDIDATE
 from cogito.specs.loop import Observation, Provisional
 from cogito.specs.results import CHEAPER, DEARER, LEAST_LEAD, Cost, Gap
 from cogito.stats import paired
+
+CURVE_POINTS = 6
 
 
 def ladder(exam: Exam) -> list[LevelResults]:
@@ -88,6 +91,7 @@ def provisional(exam: Exam, parent: Exam | None) -> Provisional:
         if row.audit and (scores := [f.accuracy for f in row.scored(CANDIDATE).values()]):
             accuracy[row.label] = fmean(scores)
             closed.append(max(0, fmean(scores) - row.audit.floor) / (1 - row.audit.floor))
+    kept = capacity(Evidence(exam), exam.request.sizes[-1].name, CANDIDATE)
     reached = {row.level.name for row in rows}
     return Provisional(
         verdict=exam.verdict.name,
@@ -101,4 +105,16 @@ def provisional(exam: Exam, parent: Exam | None) -> Provisional:
             if finding.level in reached
         ),
         against_parent=gap(parent, exam),
+        capacity=kept.bits if kept else None,
+        curves={row.label: text for row in rows if (text := _curve(row))},
     )
+
+
+def _curve(row: LevelResults) -> str:
+    """A few of the chosen try's looks, each as step:length:accuracy."""
+    result = row.median(CANDIDATE)
+    if row.level.weights_of or not result or result.trial.chosen is None:
+        return ""
+    curve = result.trial.tries[result.trial.chosen].curve
+    points = curve[::-1][:: -(-len(curve) // CURVE_POINTS) or 1][::-1]
+    return " ".join(f"{x.step}:{x.length}:{x.accuracy:.0%}" for x in points)

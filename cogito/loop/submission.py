@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field, JsonValue
 
 from cogito.config.catalog import locate
+from cogito.config.edits import Edit, edited
 from cogito.config.load_design import apply_override, resolve
 from cogito.config.overrides import own_code, vary
 from cogito.config.yaml_loader import Document
@@ -27,13 +28,19 @@ class Note(Spec):
     hypothesis: Prose = Field(default="", max_length=LONGEST_NOTE)
     refuted_if: Prose = Field(default="", max_length=LONGEST_NOTE)
     changes: dict[str, JsonValue] | None = None
+    edits: list[Edit] | None = Field(default=None, max_length=100)
+
+
+def _varies(data: dict[str, Any]) -> str | None:
+    """The key that makes it a change to a parent, and no whole design."""
+    return next((key for key in ("changes", "edits") if key in data), None)
 
 
 def read(name: str, overrides: Sequence[str], note: dict[str, Any]) -> Document:
     """A submitted file, under the command line's changes and notes."""
     document = Document.read(locate("design", name))
-    if overrides and "changes" in document.data:
-        raise InputError(f"--set: {name} holds `changes`. Put this one among them.")
+    if overrides and _varies(document.data):
+        raise InputError(f"--set: {name} changes a parent. Put this one among its `changes`.")
     for override in overrides:
         apply_override(document, override)
     for key, value in note.items():
@@ -43,8 +50,8 @@ def read(name: str, overrides: Sequence[str], note: dict[str, Any]) -> Document:
 
 
 def _first_design(document: Document, allow_code: bool) -> Design:
-    if "changes" in document.data:
-        raise document.fault(("changes",), "there is no loop to change yet. Submit a design first.")
+    if key := _varies(document.data):
+        raise document.fault((key,), "there is no loop to change yet. Submit a design first.")
     data = {key: value for key, value in document.data.items() if key not in Note.model_fields}
     return resolve(document, document.build(DesignFile, data), Path(document.source), allow_code)
 
@@ -53,14 +60,15 @@ def proposal(document: Document, path: Path, context: ProposerContext, proposer:
     """Other files are named relative to `path`. The loop's gate is used, whatever this names."""
     data = {key: value for key, value in document.data.items() if key != "gate"}
     noted = {key: data.pop(key) for key in Note.model_fields if key in data}
-    # With `changes` there is no design, so any other key is a mistake.
-    note = document.build(Note, noted | (data if "changes" in noted else {}))
+    # With a change to a parent there is no design, so any other key is a mistake.
+    note = document.build(Note, noted | (data if _varies(noted) else {}))
     parent = context.parent(note.parent)
-    if note.changes is None:
+    if note.changes is None and note.edits is None:
         file = document.build(DesignFile, {"name": "unnamed"} | data)
         design = resolve(document, file, path, context.allow_code)
     else:
-        design = vary(parent.design, note.changes)
+        design = vary(parent.design, note.changes or {})
+        design = edited(design, note.edits) if note.edits else design
     proposed = Proposal(
         design=design,
         parent=parent.number,

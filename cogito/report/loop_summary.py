@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from cogito.analysis.archive import Archive
 from cogito.analysis.remedies import remedies
 from cogito.config.overrides import described
+from cogito.report import units
 from cogito.specs.base import Spec
 from cogito.specs.loop import (
     FAILURES,
@@ -22,6 +24,7 @@ from cogito.specs.results import LEAST_LEAD, Cost
 from cogito.store.loops import LoopStore
 
 LESSONS, IDEAS = 10, 3
+FRONTIER_HEADINGS = ("#", "change", "bits", "progress", "notebook", "read")
 
 
 class Tried(Spec):
@@ -32,6 +35,8 @@ class Tried(Spec):
     proposer: str
     fallback: str
     change: dict[str, Any]
+    diff: str
+    repairs: int | None
     hypothesis: str
     refuted_if: str
     outcome: str | None  # None until it is decided
@@ -75,8 +80,23 @@ class LoopSummary(Spec):
     spent: Spent
     best: Tried | None
     experiments: tuple[Tried, ...]
+    frontier: tuple[int, ...]  # the experiments that no other beats in every way
+    frontier_moves: tuple[str, ...]
     learned: tuple[str, ...]
     next: tuple[str, ...]
+
+    @property
+    def frontier_rows(self) -> list[tuple[str, ...]]:
+        """Under `FRONTIER_HEADINGS`, from the smallest notebook."""
+        members = (self.experiments[number - 1] for number in self.frontier)
+        found = [(x, x.provisional, x.cost) for x in members if x.provisional and x.cost]
+        return [
+            (
+                *(str(x.number), x.label, units.kept(seen.capacity), units.percent(seen.progress)),
+                *(units.size(cost.notebook_bytes), units.count(cost.read_operations)),
+            )
+            for x, seen, cost in sorted(found, key=lambda row: row[2].notebook_bytes)
+        ]
 
 
 def summarise_loop(journal: LoopStore, loop: Loop) -> LoopSummary:
@@ -86,13 +106,20 @@ def summarise_loop(journal: LoopStore, loop: Loop) -> LoopSummary:
         fields |= {"state": "running", "reason": ""}
     elif loop.state == "running":
         fields |= {"state": "stopped", "reason": "it was killed", "doing": ()}
+    tried = tuple(Tried.of(experiment, journal) for experiment in experiments)
+    archive = Archive(tried)
     return LoopSummary(
         **fields,
         start=loop.start.name,
         gate=loop.gate_name,
         gate_fingerprint=loop.gate_fingerprint,
         best=Tried.of(best_of(experiments), journal) if experiments else None,
-        experiments=tuple(Tried.of(experiment, journal) for experiment in experiments),
+        experiments=tried,
+        frontier=tuple(archive.members),
+        frontier_moves=tuple(
+            f"{joined} joined" + f", and displaced {', '.join(map(str, out))}" * bool(out)
+            for joined, out in archive.moves
+        ),
         learned=tuple(_learned(experiments)),
         next=tuple(_next(loop, experiments, journal)) if experiments else (),
     )

@@ -8,7 +8,7 @@ from cogito.analysis.board import Board
 from cogito.report import charts, describe, units
 from cogito.report.describe import describe_reach
 from cogito.report.document import ExamReport
-from cogito.report.loop_summary import LoopSummary
+from cogito.report.loop_summary import FRONTIER_HEADINGS, LoopSummary
 from cogito.specs.base import length_label
 
 BOARD_ROWS = 25
@@ -60,6 +60,7 @@ def page(exam: ExamReport, board: Board, summary: LoopSummary | None = None) -> 
         exam=exam,
         board=board,
         summary=summary,
+        frontier_headings=FRONTIER_HEADINGS,
         board_rows=BOARD_ROWS,
         arms=exam.arms,
         colours=charts.colours(exam),

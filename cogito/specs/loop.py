@@ -23,6 +23,7 @@ class Proposal(Spec):
     proposer: str
     fallback: Prose = ""  # why the proposer that was asked for gave nothing
     named: bool = False  # it keeps its design's name, and is not named for its number
+    repairs: int | None = omitted(None)  # the experiment whose crash it was asked to mend
 
 
 class Observation(Spec):
@@ -41,6 +42,8 @@ class Provisional(Spec):
     progress: float  # the mean share of the gap from floor to 100% that it closed, on all of them
     diagnosis: tuple[Observation, ...]
     against_parent: Gap | None = None
+    capacity: float | None = omitted(None)  # bits, if it got as far as that level
+    curves: dict[str, str] = omitted({})  # by level, in short
 
 
 class Confirmation(Spec):
@@ -58,6 +61,7 @@ class Experiment(Proposal):
     number: int
     created: AwareDatetime
     change: dict[str, Any]
+    diff: str = omitted("")  # of its Python, against its parent's
     exams: dict[str, str] = Field(default_factory=dict)  # ids by stage, kept before each is sat
     signature: Signature | None = None
     cost: Cost | None = None  # of the untrained student

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlmodel import Session, col, select
 
+from cogito.config.edits import diff
 from cogito.config.files import write_texts
 from cogito.config.overrides import as_yaml, difference
 from cogito.config.snapshot import as_files
@@ -113,7 +114,7 @@ class LoopStore:
         query = select(
             ExperimentRow.number, ExperimentRow.design_fingerprint, ExperimentRow.outcome
         )
-        design, wanted, change = proposal.design, proposal.design.fingerprint, {}
+        design, wanted, change, lines = proposal.design, proposal.design.fingerprint, {}, ""
         with self.runs.database.session(write=True) as session:
             known = session.exec(query.where(ExperimentRow.loop == loop.id)).all()
             for number, fingerprint, outcome in known:
@@ -122,7 +123,7 @@ class LoopStore:
             number = len(known) + 1
             if proposal.parent and (row := session.get(ExperimentRow, (loop.id, proposal.parent))):
                 parent = Experiment.model_validate_json(row.body, context=text_finder(session))
-                change = difference(parent.design, design)
+                change, lines = difference(parent.design, design), diff(parent.design, design)
             fields = {"gate": loop.gate}
             if not proposal.named:
                 fields |= {"name": f"{loop.start.name[:90]}-{number}", "description": ""}
@@ -132,6 +133,7 @@ class LoopStore:
                 number=number,
                 created=now(),
                 change=change,
+                diff=lines,
             )
             session.add(_row(session, experiment))
         return experiment

@@ -22,7 +22,7 @@ class Language(CorpusTask):
 
     The first `lead` are left out, so that every arm has the last few words. A token's evidence is
     far if it follows the same cue in the book, does not earlier in the window, and is unusual after
-    that cue. A twin is another passage.
+    that cue. A twin is training text.
     """
 
     guessable = by_loss = True
@@ -66,7 +66,7 @@ class Language(CorpusTask):
             np.zeros((count, 1)),
             np.tile(np.arange(self.lead - 1, self.window - 1), (count, 1, 1)),
             traits={"far": far[:, None].astype(np.int64)},
-            twins=self.passages(self.anywhere(random, count), cut),
+            twins=self.elsewhere(random, count, cut),
         )
 
     def _far(self, text: Tokens, cut: int) -> NDArray[np.bool_]:

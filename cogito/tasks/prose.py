@@ -59,6 +59,11 @@ class CorpusTask(Task):
         places = starts[:, None] + np.arange(length)
         return self.text.part(self._stream).take(places, mode="wrap").astype(np.int64)
 
+    def elsewhere(self, random: Random, count: int, length: int) -> Tokens:
+        """Twins from the training part. A long passage of a stream's own might overlap the book."""
+        other = self.model_copy().on_stream(TRAINING)
+        return other.passages(other.anywhere(random, count), length)
+
     def anywhere(self, random: Random, count: int) -> Tokens:
         return random.randint(len(self.text.part(self._stream)), size=count, dtype=np.int64)
 

@@ -18,7 +18,7 @@ ROOM = 4  # cues' lengths of a training book for each near miss that is copied i
 
 
 class ProseQuote(Quoting, CorpusTask):
-    """A twin is another passage. A book that is longer than its stream's part of the corpus is
+    """A twin is training text. A book that is longer than its stream's part of the corpus is
     filled out with training text, which is never asked for.
 
     A long book has many places that end as a cue does, and a short one has few. So in training,
@@ -70,7 +70,7 @@ class ProseQuote(Quoting, CorpusTask):
 
     def generate(self, random: Random, count: int, length: int) -> Batch:
         batch = super().generate(random, count, length)
-        return replace(batch, twins=self.passages(self.anywhere(random, count), length))
+        return replace(batch, twins=self.elsewhere(random, count, length))
 
     def shortcuts(self, books: Tokens, questions: Tokens) -> dict[str, Tokens]:
         assert self.corpus

@@ -64,7 +64,9 @@ class Pretend(Executor):
             )
             return {level.name: pace for level in job.levels}
         options, control = flat(job.design), job.design.name in RATES
-        rate = RATES[job.design.name] if control else 160 // options["writer.tokens_per_note"]
+        rate = (
+            RATES[job.design.name] if control else 160 // options.get("writer.tokens_per_note", 1)
+        )
         if isinstance(job, jobs.ScoreJob):
             known = 0.25 if job.design.name == "no-memory" else self.controls
             score = known if control else self.accuracy(options, job)

@@ -54,6 +54,7 @@ def test_a_book_longer_than_its_part_is_asked_only_for_that_part(corpus):
     assert (task.oracle(batch.books, batch.questions) == batch.answers).all()
     quotes = np.concatenate([batch.questions, batch.answers], axis=2).reshape(16, -1)
     assert all(text_of(quote) in part for quote in quotes)
+    assert not any(text_of(quote) in text_of(batch.twins.ravel()) for quote in quotes)
 
 
 def test_the_usual_follower_is_the_commonest_in_training(corpus):

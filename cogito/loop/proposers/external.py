@@ -5,8 +5,9 @@ import re
 import time
 from abc import abstractmethod
 
-from cogito.loop.context import ProposerContext
+from cogito.loop.context import ExperimentView, ProposerContext
 from cogito.loop.proposers import Proposer
+from cogito.loop.proposers.brief import RECENT, repair
 from cogito.loop.proposers.search import fall_back
 from cogito.specs.base import InfrastructureError, InputError
 from cogito.specs.loop import Proposal
@@ -39,13 +40,15 @@ def redact(text: str) -> str:
 class ExternalProposer(Proposer):
     name: str
     _fallbacks, _resting_until = 0, 0.0
+    _offered = frozenset[int | None]()
 
     @abstractmethod
     def ask(self, context: ProposerContext, complaint: str) -> Proposal:
         """One call. A reply that will not do raises InputError, and no reply Unavailable."""
 
     def propose(self, context: ProposerContext) -> Proposal | None:
-        reason, complaint = "", ""
+        reason, broken = "", self._broken(context)
+        asked = complaint = repair(broken) if broken else ""
         for attempt in range(ATTEMPTS):
             if barred := self._barred():
                 reason = f"{reason}; {barred}" if reason else barred
@@ -54,7 +57,7 @@ class ExternalProposer(Proposer):
             try:
                 proposal = self.ask(context, complaint)
                 self._fallbacks = 0
-                return proposal
+                return proposal.evolve(repairs=broken.number if broken else None)
             except Unavailable as error:
                 reason = redact(str(error))[:500]
                 if error.wait > LONGEST_PAUSE_SECONDS or attempt == ATTEMPTS - 1:
@@ -70,10 +73,20 @@ class ExternalProposer(Proposer):
             except Exception as error:  # no reply, however odd, ends the loop
                 cause = str(error) if isinstance(error, InputError) else repr(error)
                 reason = redact(cause)[:500]
-                complaint = f"\n# Your last reply was refused\n\n{reason}\n"
+                complaint = f"{asked}\n# Your last reply was refused\n\n{reason}\n"
         else:
             self._rest()
         return fall_back(context, f"{self.name}: {reason}")
+
+    def _broken(self, context: ProposerContext) -> ExperimentView | None:
+        """A recent proposal of its own that crashed. Each comes back once, and a repair never."""
+        taken = {seen.repairs for seen in context.history} | self._offered
+        for seen in context.history[-RECENT:]:
+            own = seen.proposer == self.name and not seen.repairs
+            if own and seen.outcome in ("crashed", "unsound") and seen.number not in taken:
+                self._offered |= {seen.number}
+                return seen
+        return None
 
     def _rest(self, asked: float = 0) -> None:
         self._fallbacks += 1

@@ -15,6 +15,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.usage import RunUsage
 
+from cogito.config.edits import Edit
 from cogito.config.files import write_texts
 from cogito.config.yaml_loader import Document
 from cogito.loop.context import ProposerContext
@@ -55,6 +56,7 @@ class ReplyWithCode(Reply):
     """One experiment. With `python`, the changes are the options of its class."""
 
     python: Python | None = None
+    edits: list[Edit] = Field(default=[], max_length=20, description="To the parent's files.")
 
 
 class Llm(ExternalProposer):
@@ -131,7 +133,7 @@ class Llm(ExternalProposer):
             write_texts({file: python.source})
             data |= {python.kind: f"{file}:{python.class_name}", "options": changes}
         else:
-            data["changes"] = changes
+            data |= {"changes": changes} | reply.model_dump(include={"edits"})
         return proposal(Document("the reply", data), self.folder / "reply", context, self.name)
 
 

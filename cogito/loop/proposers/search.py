@@ -56,24 +56,30 @@ def _merit(seen: ExperimentView) -> float:
 
 
 def _worth_mending(context: ProposerContext) -> Iterator[ExperimentView]:
-    """The best, and then any that seemed to get further but has not replaced it."""
+    """The best, any that seemed to get further but has not replaced it, and the frontier."""
     best = context.best
     ahead = [seen for seen in context.history if _merit(seen) > _merit(best)]
     ahead = [seen for seen in ahead if seen.outcome in ("no better", "unconfirmed")]
-    yield from (seen for seen in (best, *sorted(ahead, key=_merit)[-1:]) if seen.provisional)
+    frontier = sorted(context.frontier, key=_merit, reverse=True)
+    yield from (x for x in (best, *sorted(ahead, key=_merit)[-1:], *frontier) if x.provisional)
 
 
 def _search(context: ProposerContext, proposer: str) -> Proposal | None:
-    """Change one or two of the best's options. On a plateau, every other try changes them all."""
-    best, turn = context.best, len(context.history)
-    space, random = search_space(best.design), Random(turn)
+    """Change one or two of a parent's options. On a plateau, every other try changes them all.
+
+    Half of the parents are the best, and half are drawn from the frontier.
+    """
+    turn, frontier = len(context.history), context.frontier
+    random = Random(turn)
     for draw in range(DRAWS):
+        parent = random.choice(frontier) if frontier and random.random() < 0.5 else context.best
+        space = search_space(parent.design)
         leap = (context.plateau and turn % 2 == 0) or draw >= DRAWS // 2
         guided = proposer == "builtin" and not leap and draw < GUIDED_DRAWS
         history = [x for x in context.history if x.outcome] if guided else []
-        point = _ask(space, best.design, history, random.getrandbits(32))
+        point = _ask(space, parent.design, history, random.getrandbits(32))
         try:
-            design = _towards(best.design, point, None if leap else random)
+            design = _towards(parent.design, point, None if leap else random)
         except InputError:
             continue
         if not context.twin(design):
@@ -81,9 +87,9 @@ def _search(context: ProposerContext, proposer: str) -> Proposal | None:
             source = "that past results favour" if guided else "at random"
             return Proposal(
                 design=design,
-                parent=best.number,
-                hypothesis=f"{why} {source} beats the best.",
-                refuted_if=f"It is no more accurate or cheap than experiment {best.number}.",
+                parent=parent.number,
+                hypothesis=f"{why} {source} beats its parent.",
+                refuted_if=f"It is no more accurate or cheap than experiment {parent.number}.",
                 proposer=proposer,
             )
     return None

@@ -9,6 +9,7 @@ from cogito.specs.size import Shape
 
 PATTERNS = ("layer_types", "layers_block_type")
 EXPERTS = 4
+ALIGNED = 8  # as their grouped product needs
 
 
 def _main_sizes(shape: Shape) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def _inner_sizes(shape: Shape) -> dict[str, Any]:
         (0, "num_mtp_layers"),
         (shape.hidden, "shared_intermediate_size shared_expert_intermediate_size"),
         (shape.hidden, "moe_shared_expert_intermediate_size"),
-        (max(shape.hidden // EXPERTS, 1), "moe_intermediate_size"),
+        (ALIGNED * max(shape.hidden // (ALIGNED * EXPERTS), 1), "moe_intermediate_size"),
         (shape.vocabulary, "unpadded_vocab_size"),
         (shape.heads, "linear_num_heads swa_num_attention_heads swa_num_key_value_heads"),
         (2 * shape.heads, "mamba_n_heads mamba_num_heads"),
