@@ -192,7 +192,8 @@ class ExamRunner:
                 shape=trial.value.fit.shape,
                 stream=self.exam.request.stream,
                 books=self.exam.request.books(level, key.arm),
-                pass_line=self._line(key),
+                # A stretch has no say, and takes only the books that were asked for.
+                pass_line=None if level in self.exam.stretches else self._line(key),
                 capacity=(level.capacity, line) if level.capacity else None,
             )
             if not (score := self._find(Score, key, job)):

@@ -33,7 +33,10 @@ def probes(predictions: Predictions, words: Sequence[str]) -> Probes:
     seen = predictions.seen
     found = dict(_traits(seen, predictions.free.mean(axis=2).ravel()))
     if {"opened", "start"} <= seen.keys():
-        found["right page opened"] = _right_page(seen, predictions.free.shape[2])
+        holds, letters = _right_page(seen), predictions.free.shape[2]
+        found["right page opened"] = float(holds[:, -letters:].mean())
+        # A reader may take in the rest of a fact early, and carry it in its own cache.
+        found["right page opened by then"] = float((holds.cumsum(axis=1) > 0)[:, -letters:].mean())
     if {"states", "result"} <= seen.keys() and seen["result"].shape == seen["tokens"].shape:
         found |= _decay(seen)
     if {"gate", "writes", "recall"} <= seen.keys():
@@ -41,11 +44,11 @@ def probes(predictions: Predictions, words: Sequence[str]) -> Probes:
     return {name: x for name, x in found.items() if x != {} and x == x}  # which NaN is not
 
 
-def _right_page(seen: Seen, letters: int) -> float:
-    """The share of answer tokens for which one opened page held the whole fact."""
-    starts, stops = np.moveaxis(seen["opened"][:, -letters:], -1, 0)
+def _right_page(seen: Seen) -> Array:
+    """(rows, time): where one opened page held the whole fact."""
+    starts, stops = np.moveaxis(seen["opened"], -1, 0)
     holds = (starts <= seen["start"][:, None, None]) & (seen["stop"][:, None, None] <= stops)
-    return float(holds.any(axis=-1).mean())
+    return holds.any(axis=-1)
 
 
 def _traits(seen: Seen, right: Array) -> Found:

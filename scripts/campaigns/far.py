@@ -51,7 +51,11 @@ def million() -> None:
         ("cells-topk", topk, stretch("lookup-2k", "1M", 16)),
         *((two, exam(two, "lookup-1m", more=f"--first-seed {seed}")) for seed in (1, 2)),
     )
-    campaign((two, exam(two, "lookup-2k"), stretch("lookup-2k", "16M", 3)))
+    indexed = exam("indexed", arms="", more="--gate million --seeds 1")
+    campaign(
+        (two, exam(two, "lookup-2k"), stretch("lookup-2k", "16M", 3)),
+        ("indexed", indexed, f"{stretch('keyed', '16M', 4)} --questions 16 --arm candidate"),
+    )
 
 
 def hops() -> None:
@@ -66,4 +70,4 @@ def hops() -> None:
 
 def prose(corpus: Path) -> None:
     text = f"--gate prose --corpus {shlex.quote(str(corpus))}"
-    campaign(("cells-topk", exam("cells-topk", arms="", more=text)))
+    campaign(*((name, exam(name, arms="", more=text)) for name in ("indexed", "cells-topk")))

@@ -52,6 +52,10 @@ def test_the_right_page_is_one_that_holds_the_whole_fact():
     assert untrained < 0.5 < every == 1
     wide = marks.seen | {"stop": marks.seen["start"] + 129}
     assert probes(replace(marks, seen=wide), ())["right page opened"] == 0
+    early = marks.seen["opened"].copy()
+    early[:, 1:] = 0
+    found = probes(replace(marks, seen=marks.seen | {"opened": early}), ())
+    assert (found["right page opened"], found["right page opened by then"]) == (0, 1)
 
 
 @torch.no_grad()

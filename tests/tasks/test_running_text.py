@@ -128,6 +128,7 @@ def test_a_tokenizers_corpus_is_trained_on_and_reported_in_bits_a_byte():
     (low, high), books = (
         level["arms"]["candidate"]["intervals"][x] for x in ("questions", "accuracy")
     )
+    assert level["arms"]["candidate"]["books"] == 2 and books[0] < level["pass_line"] < books[1]
     assert level["questions"] == 32 and high - low < (books[1] - books[0]) / 2
     assert "need a book of 105" in inline(*asked, "--level", "quote", "--questions", 100, status=2)
     assert "fixed number" in inline("stretch", "last", "--to", 512, "--questions", 2, status=2)
