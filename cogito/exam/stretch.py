@@ -25,7 +25,7 @@ def stretched_levels(
     start: int | None,
     to: int,
     books: int | None,
-    questions: int | None,
+    questions: int | None = None,
 ) -> list[Level]:
     """Doubling lengths from `start`, or twice the training length, up to `to`."""
     gate = exam.request.gate

@@ -16,6 +16,7 @@ from tests.kit import (
     cogito,
     cogito_json,
     descendants,
+    inline,
     micro_gate,
     planted_file,
 )
@@ -91,12 +92,14 @@ def test_no_memory_is_not_ready_and_the_controls_are_reused(exam):
 
 
 def test_a_task_that_leaks_its_answer_is_invalid():
-    found = sit("cells", gate=micro_gate("g.yaml", 1, task=f"{PLANTED}:LeakyCopy", steps=40))
+    found = sit(
+        "cells", gate=micro_gate("g.yaml", 1, task=f"{PLANTED}:LeakyCopy", steps=40, races=False)
+    )
     assert found["verdict"] == "invalid" and "copy leaks" in found["reasons"][0]
 
 
 def test_a_budget_too_small_for_full_attention_is_inconclusive():
-    found = sit("cells", gate=micro_gate("g.yaml", steps=2))
+    found = sit("cells", gate=micro_gate("g.yaml", steps=2, races=False))
     assert found["verdict"] == "inconclusive" and "full-attention failed" in found["reasons"][0]
 
 
@@ -116,7 +119,7 @@ def test_rereading_the_raw_book_passes_every_level_and_still_does_not_scale_up(e
 def test_returning_any_value_regardless_of_the_key_fails_keyed_recall(exam):
     keyed = (
         "  - {name: keyed, task: keyed, options: {facts: 4, letters: 1, key_letters: 1},\n"
-        "     length: 16, prize_bits: 2, start_from: copy}\n"
+        "     length: 16, prize_bits: 2, start_from: copy, recipe: {races: false}}\n"
     )
     Path("g.yaml").write_text(MICRO.read_text().split("  - {name: longer")[0] + keyed)
     found = sit(planted_file("AnyValue"), gate="g.yaml")
@@ -196,7 +199,7 @@ def test_a_new_design_works_as_written(exam, kind):
         (["cells", "--size", "7b"], "Use one of: tiny"),
         (["cells", "--seeds", "0"], "from 1 to 100"),
         (["cells", "--set", "adress=content"], "Did you mean 'address'"),
-        (["cells", "--set", "address=near"], "should be 'content' or 'position'"),
+        (["cells", "--set", "address=near"], "should be 'content', 'position' or 'context'"),
         (["cells", "--gate", MICRO, "--set", "writer.tokens_per_note=7"], "Use a power of two"),
         (["cells", "--gate", MICRO, "--device", "tpu"], "Use cpu"),
         (["cells", "--gate", "short.yaml"], "Make it at least 6"),
@@ -213,6 +216,5 @@ def test_bad_input_exits_2_and_writes_nothing(arguments, message):
     Path("unfit.yaml").write_text(MICRO.read_text().replace("36K", "60"))
     planted_file("Troubled", truble="dies")
     before = sorted(Path().iterdir())
-    done = cogito("exam", *arguments, "--workers", 1, status=2, here=True)
-    assert message in done.stderr and done.stdout == ""
+    assert message in inline("exam", *arguments, "--workers", 1, status=2)
     assert sorted(Path().iterdir()) == before

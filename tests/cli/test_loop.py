@@ -57,7 +57,7 @@ def test_a_loop_survives_being_killed_and_stops_cleanly_when_asked():
 
 
 def test_an_agent_drives_from_outside_and_neither_copies_nor_faults_get_anywhere():
-    gate = micro_gate("g.yaml", 1, steps=10)
+    gate = micro_gate("g.yaml", 1, steps=10, races=False)
     assert "--allow-code" in cogito("submit", planted_file("Tiny"), "--gate", gate, status=2).stderr
     assert not Path("runs.db").exists()
 

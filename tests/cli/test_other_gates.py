@@ -16,6 +16,7 @@ from tests.kit import (
     cogito,
     cogito_json,
     corpus_file,
+    inline,
     micro_gate,
     prose_gate,
     tiny_backbone,
@@ -40,7 +41,7 @@ def test_a_graft_is_trained_by_an_exam_and_then_generates():
     gate = {"name": "g", "controls": controls, "rules": {"cost_limit": None}, "recipe": recipe}
     words = ["--gate", write_yaml("g.yaml", gate | {"levels": [level]}), "--arm", "candidate"]
     words += ["--set", f"backbone={tiny_backbone('llama')}", "--workers", 1]
-    own = cogito_json("exam", "ledger-lora", *words)["levels"][0]["arms"]["candidate"]
+    own = inline("exam", "ledger-lora", *words)["levels"][0]["arms"]["candidate"]
     assert own["ablated"] and own["probes"]["slot entropy, bits"] > 0
     api.load_student().graft().save("graft")
     graft = api.Graft.load("graft")

@@ -118,7 +118,9 @@ def test_a_loop_confirms_an_edit_against_the_parents_own_code_and_survives_a_mov
     monkeypatch.chdir("first")
     monkeypatch.delenv("COGITO_DB")
     module = design(gain=0.0)
-    pocket_gate(steps=100, extension=0, check_every=25, check_books=8, selection_books=16)
+    pocket_gate(
+        steps=100, races=False, extension=0, check_every=25, check_books=8, selection_books=16
+    )
     assert inline("submit", "mine.yaml", "--allow-code")["provisional"]["verdict"] == "not ready"
     module.write_text("GAIN = 1.0\n")
     inline("submit", "mine.yaml", "--allow-code", "--no-wait")

@@ -19,6 +19,7 @@ SIZE = Size(name="s", parameters=1, width=16, heads=2, layers=4, encoder_width=1
 CHANGES = {
     "cells": "encoder.layers=3 encoder={kind:\xa0none} writer.heads=4 writer.tokens_per_note=16 "
     "address=position window_scale=2 read.kind=top-k latent=6",
+    "indexed": "bits=2 latent_value=4 encoder_scale=2 lead_layers=1 read.clusters=1 read.opened=1",
     "cells-topk": "read.slots=4 latent=6",
     "cells-bixt": "writer.rounds=2 writer.heads=4 writer.tokens_per_note=4",
     "notes": "encoder.reach=32 encoder.layers=2 writer.heads=2 writer.tokens_per_note=4",
@@ -44,7 +45,7 @@ ON_A_BACKBONE = {("ReasonerOptions", key) for key in ("backbone", "revision", "r
 def behaviour(name, *overrides):
     """The logits, and the loss and gradient of a training step."""
     design = load_design(name, overrides)
-    level, length = LEVELS.get(design.gate, ("lookup", 250))
+    level, length = LEVELS.get(design.gate, ("lookup", 600 if name == "indexed" else 250))
     level = load_gate(design.gate).level(level)
     student, stream = build(design, SIZE.shape(level.vocabulary)), Stream(level.task, "training", 0)
     inputs = Learner(student, stream, level.recipe, "float32", CPU).on_device(
@@ -52,7 +53,7 @@ def behaviour(name, *overrides):
     )
     (loss := training_loss(student, inputs)).backward()
     gradient = sum(p.grad.abs().sum() for p in student.parameters() if p.grad is not None)
-    logits = student.read(student.write(inputs.books[:1]), inputs.forced[:1])
+    logits = student.read(student.eval().write(inputs.books[:1]), inputs.forced[:1])
     return torch.stack([loss, gradient, logits.abs().sum()])
 
 

@@ -42,7 +42,7 @@ def test_shipped_gates_and_their_first_books_are_pinned(name):
         ({"start_from": "lookup"}, r"start_from: unknown earlier trained level"),
         ({"length": "16M"}, r"length: a training batch is past the limit"),
         ({"task": "next-token", "options": {}}, r"role: this task has no leak test"),
-        ({"role": "main"}, r"role: should be 'basic', 'gating' or 'reported'"),
+        ({"role": "main"}, r"role: should be 'basic', 'gating', 'skill' or 'reported'"),
     ],
 )
 def test_a_bad_level_is_refused_with_its_line(changes, message):

@@ -160,7 +160,7 @@ def test_no_key_of_a_recipe_is_ignored(monkeypatch):
     changes = dict.fromkeys(Recipe.model_fields, 0.1) | {"grow_at": 0, "stop_at": 0, "steps": 9}
     changes |= {"batch_tokens": 256, "min_batch": 30, "max_batch": 9, "start_length": 12}
     changes |= {"warmup_steps": 5, "check_every": 3, "check_books": 9, "selection_books": 9}
-    changes |= {"step_ratio": 2, "mix": 0.5}
+    changes |= {"step_ratio": 2, "mix": 0.5, "races": False}
     usual = curves(line := 0.27)  # which it nearly reaches, so that every try is made
     assert len(usual) == 4
     assert [key for key, value in changes.items() if curves(line, **{key: value}) == usual] == []

@@ -110,6 +110,7 @@ def signature(student: Student, inputs: TensorBatch) -> Signature:
     unsaved += [x for m in student.modules() for x in vars(m).values() if isinstance(x, Tensor)]
     start = [x.detach().real.float().nan_to_num(0, 0, 0) for x in (*saved.values(), *unsaved)]
     moments = [(x.numel(), x.mean().item(), x.std(correction=0).item()) for x in start if x.numel()]
+    student.shares_notebook = False  # which a renamed subclass would not inherit
     with Trace() as trace:
         if (loss := training_loss(student.train(), inputs)).requires_grad:
             loss.backward()
