@@ -1,6 +1,6 @@
 name: mqar
 description: Multi-query associative recall, as zoology defines it.
-version: 2
+version: 3
 seeds: 1
 sizes:
   - {name: 2x128, parameters: 460K, width: 128, heads: 2, layers: 2, encoder_width: 64, window: 128}
@@ -39,7 +39,7 @@ levels:
       momentum: 0.6
       weight_decay: 0.01
       warmup_steps: 5
-      decay: 0.6
+      decay: 0.45
       start_length: 16
       length_spread: 0.2
       grow_at: 0.5

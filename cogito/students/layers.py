@@ -59,13 +59,18 @@ def rotate(x: Tensor, turn: Tensor, back: bool = False) -> Tensor:
     return turned.flatten(-2).to(x.dtype)
 
 
+def _on_onednn() -> bool:
+    """Two products there are quicker to train through than the fused kernel."""
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    return torch.is_autocast_enabled("cpu") or matmul.fp32_precision == "bf16"
+
+
 def attend(
     q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None = None, causal: bool = False
 ) -> Tensor:
     """Attention over (batch, heads, time, head width). Causal queries are the keys' last tokens."""
     new, total = q.shape[2], k.shape[2]
-    # On a CPU the fused kernel's backward pass is slow in bf16, and two products are quicker.
-    plain = q.requires_grad and torch.is_autocast_enabled("cpu") and total <= PLAIN_ATTENTION_LIMIT
+    plain = q.requires_grad and q.is_cpu and total <= PLAIN_ATTENTION_LIMIT and _on_onednn()
     plain = plain or k.shape[1] * total * k.shape[3] > LARGEST_STRIDE
     if causal and new == total and not plain:
         return F.scaled_dot_product_attention(q, k, v, is_causal=True)
