@@ -26,6 +26,7 @@ from cogito.execution.executor import SILENCE_SECONDS, to_stderr
 from cogito.execution.scheduler import run
 from cogito.loop import resume, submission
 from cogito.loop.context import ProposerContext
+from cogito.loop.forecast import Forecast, forecast
 from cogito.loop.proposers import Settings, choose
 from cogito.loop.state import LoopState, template, vet
 from cogito.loop.supervisor import HEARTBEAT_SECONDS, Supervisor
@@ -246,7 +247,8 @@ def run_loop(
     new: bool = False,
     db: File | None = None,
     on_start: Callable[[Event], None] = lambda stop: None,
-) -> LoopSummary:
+    dry: bool = False,
+) -> LoopSummary | Forecast:
     """Like `cogito loop`. `corpus` is a hash, and `on_start` is given the event that stops it."""
     journal, named = _loops(db), str(gate) if gate else None
     chosen = choose(proposer, settings._replace(folder=journal.folder / "designs"))
@@ -254,7 +256,11 @@ def run_loop(
     found = resume.find(journal, design, named, new, corpus)
     loop = found or resume.plan(design or load_design("cells"), named, corpus)
     with machine.make_executor() as pool:
-        blank, journal = template(loop, pool, machine.device), _loops(db, create=True)
+        blank = template(loop, pool, machine.device)
+        if dry:
+            at_once = pool.at_once(not blank.request.small)
+            return run(pool, forecast(loop, blank, journal, limits, at_once))
+        journal = _loops(db, create=True)
         with journal.held():
             _log(f"{'Going on with' if found else 'Beginning'} loop {loop.id}.")
             state = LoopState(loop, blank, journal, pool, 60 * code_minutes, _log)
@@ -291,7 +297,7 @@ def submit(
                 loop = next(stored for stored in journal.loops() if stored.id == loop.id)
                 blank = template(loop, pool, machine.device)
                 Supervisor(LoopState(loop, blank, journal, pool, 60 * code_minutes, _log)).run()
-            experiment = journal.experiments(loop, after=experiment.number - 1)[0]
+            experiment = journal.experiments(loop, experiment.number - 1, 1)[0]
     hidden: dict[str, Any] = {"confirmation": None, "detail": "", "exams": {}}
     # A confirmation's scores are not for a proposer.
     return Tried.of(experiment, journal).evolve(**hidden if experiment.confirmation else {})

@@ -56,6 +56,11 @@ class Archive:
                 costs = cost.notebook_bytes, cost.read_operations
                 self._offer(seen.number, Standing(found.capacity or 0, found.progress, costs))
 
+    def has_room(self, bits: float, cost: Cost) -> bool:
+        """Would a design join, whatever its accuracy?"""
+        new = Standing(bits, 0, (cost.notebook_bytes, cost.read_operations))
+        return all(new.betters(old) for old in self.members.values())
+
     def _offer(self, number: int, new: Standing) -> None:
         if all(new.betters(old) for old in self.members.values()):
             displaced = [n for n, old in self.members.items() if new.matches(old)]

@@ -4,8 +4,8 @@ from cogito.analysis.results import Evidence, LevelResults
 from cogito.analysis.seeds import wanted_keys
 from cogito.analysis.verdict import invalidating
 from cogito.specs.exam import Exam, TrialKey
-from cogito.specs.gate import CANDIDATE
-from cogito.specs.results import ACCIDENTS
+from cogito.specs.gate import CANDIDATE, Level
+from cogito.specs.results import ACCIDENTS, Audit
 
 
 def settled(exam: Exam) -> bool:
@@ -56,3 +56,11 @@ def _spoilt(row: LevelResults) -> bool:
     """Whatever else comes in, this level cannot be evidence of a pass."""
     accident = any(result.outcome in ACCIDENTS for result in row.results(CANDIDATE))
     return accident or row.unlearned
+
+
+def out_of_reach(level: Level, audit: Audit) -> float | None:
+    """The accuracy at which a hasty trial is given up, from half of its budget on.
+
+    Only where load is measured do curves rise steadily. Elsewhere they lie flat and then jump.
+    """
+    return (audit.chance + audit.pass_line) / 2 if level.capacity else None

@@ -65,8 +65,14 @@ def _suggestions(kind: str, now: Changes) -> list[tuple[Changes, str]]:
             through_time,
             two_way,
             ({"writer.kind": "cells"}, "a note with a state of its own may be easier to learn"),
-            ({"step_scale": now["step_scale"] * 9}, "even the raced steps may be too small"),
-            ({"step_scale": now["step_scale"] / 9}, "even the raced steps may be too large"),
+            *(
+                ({"step_scale": now["step_scale"] * n}, "its steps may be too small")
+                for n in (3, 9)
+            ),
+            *(
+                ({"step_scale": now["step_scale"] / n}, "its steps may be too large")
+                for n in (3, 9)
+            ),
         ],
         "training gap": [through_time],
         "drift": [

@@ -37,10 +37,9 @@ class LevelResults:
         return self.evidence.row(self.size, self.evidence.gate.level(self.level.trained_at))
 
     def results(self, arm: str) -> list[Result]:
-        keys = (
-            TrialKey(self.size, self.level.name, s, arm)
-            for s in self.evidence.exam.request.every_seed
-        )
+        request = self.evidence.exam.request
+        seeds = (*request.seeds_of(arm), *request.spare_seeds)
+        keys = (TrialKey(self.size, self.level.name, seed, arm) for seed in seeds)
         return [self.evidence.results[key] for key in keys if key in self.evidence.results]
 
     def decided(self, arm: str) -> list[Result]:
@@ -86,7 +85,8 @@ class LevelResults:
         if self.level.by_loss and not all(map(self.decided, LOSS_CONTROLS)):
             return "missing"
         decided, passes = self.decided(arm), self.passes(arm)
-        seeds, evidence = max(self.evidence.seeds, len(decided)), self.evidence
+        evidence = self.evidence
+        seeds = max(len(evidence.exam.request.seeds_of(arm)), len(decided))
         if 2 * (len(decided) - passes) > seeds:
             repeats = evidence.exam.request.spare_seeds and arm in evidence.gate.repeating
             in_doubt = repeats and self.level.gates and seeds == 1 and self.passes(arm, NEAR)
@@ -131,7 +131,7 @@ class LevelResults:
 
         request = self.evidence.exam.request
         needed = (arm for arm in request.gate.arms if not request.capped(self.level, arm))
-        return [arm for arm in needed if present(arm) < self.evidence.seeds]
+        return [arm for arm in needed if present(arm) < len(request.seeds_of(arm))]
 
     @property
     def leaks(self) -> list[tuple[Result, Figures | Contrast]]:

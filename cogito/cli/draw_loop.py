@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from cogito.loop.forecast import Forecast
 from cogito.report import units
 from cogito.report.console import hanging, table, verdict_text
 from cogito.report.loop_summary import FRONTIER_HEADINGS, LoopSummary, Tried
@@ -53,6 +54,21 @@ def summary(loop: LoopSummary) -> Iterator[RenderableType]:
         if lines:
             yield Text(f"\n{title}", style="bold")
             yield hanging(*(("-", line) for line in lines))
+
+
+def forecast(found: Forecast) -> Iterator[RenderableType]:
+    yield (
+        f"{units.duration(3600 * found.hours)} on {units.several(found.workers, 'worker')} will "
+        f"buy about {units.several(found.experiments, 'experiment')} from {found.start} on "
+        f"{found.gate}: one every {units.duration(found.seconds_each)}, with confirmations."
+    )
+    if found.measured:
+        yield "That is this loop's pace so far."
+    else:
+        yield (
+            f"The start and the controls take {units.duration(found.setup_seconds)} first. These "
+            "times assume that each trial uses its whole budget, and many end sooner."
+        )
 
 
 def experiment(tried: Tried) -> Iterator[RenderableType]:

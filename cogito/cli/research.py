@@ -50,6 +50,9 @@ def loop(
     allow_code: AllowCode = False,
     code_minutes: CodeMinutes = 30,
     new: Annotated[bool, Option("--new", help="Do not go on from a loop that has ended.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Forecast how many experiments the hours will buy.")
+    ] = False,
     device: options.Device = None,
     precision: options.Precision = None,
     workers: options.Workers = None,
@@ -61,6 +64,7 @@ def loop(
     """Propose, examine and record experiments until a limit. The same command resumes."""
     from cogito.cli import draw_loop
     from cogito.config.files import read_text
+    from cogito.loop.forecast import Forecast
     from cogito.loop.proposers import Settings
     from cogito.specs.loop import Limits
 
@@ -76,8 +80,11 @@ def loop(
     asked: dict[str, Any] = {"code_minutes": code_minutes, "new": new, "db": database}
     asked |= {"corpus": cogito.api.corpus_hash(corpus, tokenizer), "on_start": stop_on_signals}
     machine = Machine(device, workers, cluster, timeout, precision).begun()
-    summary = cogito.api.run_loop(start, gate, limits, proposer, settings, machine, **asked)
-    emit(summary, json, *draw_loop.summary(summary))
+    found = cogito.api.run_loop(
+        start, gate, limits, proposer, settings, machine, **asked, dry=dry_run
+    )
+    drawn = draw_loop.forecast(found) if isinstance(found, Forecast) else draw_loop.summary(found)
+    emit(found, json, *drawn)
 
 
 def status(database: options.Database = None, json: options.Json = False) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cogito.analysis.early_stop import owed, settled
+from cogito.analysis.early_stop import out_of_reach, owed, settled
 from cogito.analysis.seeds import wanted_keys
 from cogito.analysis.verdict import judge
 from cogito.config.versions import job_fingerprint
@@ -126,7 +126,7 @@ class ExamRunner:
         self._since = exam.first_started if exam.request.fresh else None
         self._done: dict[str, Stored[Any]] = {}
         self._lost: frozenset[str] = frozenset()  # trials whose weights are gone
-        self._needed: dict[str, JobRequest] = {}
+        self.needed: dict[str, JobRequest] = {}
 
     def wanted(self) -> Sequence[TrialKey]:
         """Given the results so far."""
@@ -144,7 +144,7 @@ class ExamRunner:
 
     def status(self, scheduler: Scheduler) -> Status:
         at_once = max(1, scheduler.workers.at_once(not self.exam.request.small))
-        own = (running for name, running in scheduler.running.items() if name in self._needed)
+        own = (running for name, running in scheduler.running.items() if name in self.needed)
         return Status(self.exam, self.keys, tuple(own), at_once)
 
     def run(self, workers: Executor, watch: Watcher) -> Exam:
@@ -160,15 +160,15 @@ class ExamRunner:
             if (wanted := self.wanted()) != self.keys:
                 self.keys = wanted
                 continue
-            self.save(last := not self._needed or self.finished())
+            self.save(last := not self.needed or self.finished())
             if last:
                 return self.runs.exam(self.exam.id)
-            if news := (yield self._needed):
+            if news := (yield self.needed):
                 self._note(*news)
 
     def stored(self, keys: Sequence[TrialKey]) -> tuple[Result, ...]:
         """The results of these trials that are complete. The jobs that could start are noted."""
-        self._needed = {}
+        self.needed = {}
         return tuple(filter(None, map(self._result, keys)))
 
     def _note(self, name: str, news: Stored[Any] | WeightsMissing) -> None:
@@ -216,7 +216,11 @@ class ExamRunner:
         gate = self.exam.request.gate
         # A leak in a user's task or text may show no sign until late, so there it gets every step.
         blind = key.arm == NO_MEMORY and not (level.task.code.main or level.task.corpus)
-        books = level.recipe.check_books
+        audit, hasty = (
+            self.exam.audits[level.name],
+            self.exam.request.hasty and key.arm == CANDIDATE,
+        )
+        futile_at = guessing(audit, level.recipe.check_books) if blind else None
         longer = [
             (x.few_books, x.length)
             for x in gate.levels
@@ -233,7 +237,8 @@ class ExamRunner:
             **level.tokens,
             recipe=level.recipe,
             pass_line=self._line(key),
-            futile_at=guessing(self.exam.audits[level.name], books) if blind else None,
+            futile_at=out_of_reach(level, audit) if hasty else futile_at,
+            hasty=hasty,
             further=max(longer, key=lambda pair: pair[1], default=None),
         )
         return self._find(Trial, key, job)
@@ -252,11 +257,11 @@ class ExamRunner:
     def _find(
         self, kind: type[Work], key: TrialKey, job: TrainJob | ScoreJob
     ) -> Stored[Work] | None:
-        if (name := job_fingerprint(job)) not in self._done and name not in self._needed:
+        if (name := job_fingerprint(job)) not in self._done and name not in self.needed:
             if stored := self.runs.find(kind, name, self._since, self._lost, self._own):
                 self._done[name] = stored
             else:
                 limit = self.limit if key.arm == CANDIDATE else None
                 large = not self.exam.request.small
-                self._needed[name] = JobRequest(job, limit, large, key, self._since, self._lost)
+                self.needed[name] = JobRequest(job, limit, large, key, self._since, self._lost)
         return self._done.get(name)

@@ -47,6 +47,7 @@ class JobRequest(NamedTuple):
     # Stored work that is older than this, or has one of these ids, cannot stand for it.
     since: datetime | None = None
     excluding: frozenset[str] = frozenset()
+    patient: bool = False  # it takes only a worker that no other job wants
 
 
 Activity = Generator[dict[str, JobRequest], tuple[str, Any] | None, T]
@@ -79,8 +80,9 @@ class Scheduler:
 
     @property
     def spare(self) -> int:
-        """Workers that no job is waiting for."""
-        return self.workers.size - len(self._wanted)
+        """Workers that no job is waiting for, but for patient ones."""
+        pressing = {name for own in self.wants.values() for name, x in own.items() if not x.patient}
+        return self.workers.size - len(pressing)
 
     def tick(self) -> None:
         """Start what can be started, and wait a moment for news."""
@@ -99,25 +101,25 @@ class Scheduler:
             del self.running[name]
 
     def _fill(self) -> None:
-        for activity, requests in list(self.wants.items()):
-            for name, request in requests.items():
-                if name in self.running or len(self.running) >= self.workers.size:
-                    continue
-                if not self.workers.has_room(request.large):
-                    return None  # or small jobs would keep a large one waiting for good
-                job = request.job.evolve(graphs=name not in self._without_graphs)
-                weights, runs = None, self.runs
-                digest = job.weights if isinstance(job, StudentJob) else None
-                if runs and digest and (weights := runs.weights.get(digest)) is None:
-                    path = runs.weights.path(digest)
-                    self.say(f"{path} is missing or damaged, so its trial is trained again.")
-                    self._resume(activity, (name, WeightsMissing(digest)))
-                    return self._fill()
-                if runs and isinstance(job, TrainJob):
-                    checkpoint = runs.checkpoints.get(name, request.since)
-                    job = job.evolve(checkpoint=checkpoint)
-                self.workers.submit(name, job, weights, request.limit, request.large)
-                self.running[name] = Running(request.key)
+        wanted = [(activity, *job) for activity, own in self.wants.items() for job in own.items()]
+        for activity, name, request in sorted(wanted, key=lambda entry: entry[2].patient):
+            if name in self.running or len(self.running) >= self.workers.size:
+                continue
+            if not self.workers.has_room(request.large):
+                return None  # or small jobs would keep a large one waiting for good
+            job = request.job.evolve(graphs=name not in self._without_graphs)
+            weights, runs = None, self.runs
+            digest = job.weights if isinstance(job, StudentJob) else None
+            if runs and digest and (weights := runs.weights.get(digest)) is None:
+                path = runs.weights.path(digest)
+                self.say(f"{path} is missing or damaged, so its trial is trained again.")
+                self._resume(activity, (name, WeightsMissing(digest)))
+                return self._fill()
+            if runs and isinstance(job, TrainJob):
+                checkpoint = runs.checkpoints.get(name, request.since)
+                job = job.evolve(checkpoint=checkpoint)
+            self.workers.submit(name, job, weights, request.limit, request.large)
+            self.running[name] = Running(request.key)
 
     def _finish(self, name: str, news: Any) -> None:
         if not (waiting := [activity for activity, own in self.wants.items() if name in own]):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
+from pydantic import Field
+
 from cogito.analysis.archive import Archive
 from cogito.config.overrides import CODE, Changes, difference, own_code, vary
 from cogito.specs.base import InputError, Spec
@@ -54,6 +56,8 @@ class ProposerContext(Spec):
     stale: int  # experiments that have ended since the best was proposed
     idea: str
     allow_code: bool
+    # After 1,000 experiments, those that have left `history`: their numbers, by fingerprint.
+    forgotten: dict[str, int] = Field(default_factory=dict, exclude=True)
 
     @classmethod
     def of(
@@ -83,16 +87,18 @@ class ProposerContext(Spec):
 
     def parent(self, number: int | None) -> ExperimentView:
         """By default, the best."""
-        if number is not None and not 1 <= number <= len(self.history):
-            raise InputError(
-                f"parent: there is no experiment {number}. Use 1 to {len(self.history)}."
-            )
-        return self.best if number is None else self.history[number - 1]
+        for seen in reversed(self.history):
+            if seen.number == (self.best.number if number is None else number):
+                return seen
+        raise InputError(
+            f"parent: there is no experiment {number}. Use 1 to {self.history[-1].number}."
+        )
 
     def twin(self, design: Design) -> int | None:
         """The latest experiment with this design."""
         wanted = design.fingerprint
-        return next((x.number for x in self.history[::-1] if x.design.fingerprint == wanted), None)
+        same = (x.number for x in reversed(self.history) if x.design.fingerprint == wanted)
+        return next(same, self.forgotten.get(wanted))
 
     def change(self, changes: Changes, hypothesis: str, refuted_if: str = "") -> Proposal:
         """The best design, with these options changed."""
@@ -102,7 +108,8 @@ class ProposerContext(Spec):
 
     def admit(self, proposal: Proposal) -> Proposal:
         """Refuse a duplicate, unless of an accident, or Python that nobody has allowed."""
-        if (twin := self.twin(proposal.design)) and self.history[twin - 1].outcome not in ACCIDENTS:
+        accidents = {seen.number for seen in self.history if seen.outcome in ACCIDENTS}
+        if (twin := self.twin(proposal.design)) and twin not in accidents:
             raise Duplicate(twin)
         if proposal.design.backbone != self.history[0].design.backbone:
             raise InputError("backbone: every design of a loop has the backbone of its start.")

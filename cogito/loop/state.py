@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from cogito.analysis.archive import Archive
 from cogito.exam.request import request_for
 from cogito.exam.runner import fit_arms, prepare
 from cogito.execution.executor import Executor
@@ -18,7 +19,8 @@ from cogito.specs.gate import CANDIDATE, SELECTION, Gate
 from cogito.specs.loop import Ending, Experiment, Limits, Loop, Proposal, Spent, best_of
 from cogito.store.loops import Duplicate, LoopStore
 
-CONFIRMING_SEEDS = 3
+# Of the experiments before this many, only the bests, the frontier and the open are in memory.
+REMEMBERED = 1000
 
 
 def request_in_loop(
@@ -29,19 +31,23 @@ def request_in_loop(
     stream: str = SELECTION,
     sizes: Sequence[str] = (),
 ) -> Request:
-    """On the levels that a verdict needs. Any stream but selection has the hidden seeds."""
+    """On the levels that a verdict needs. Any stream but selection has the hidden seeds.
+
+    The controls keep to the usual seeds, unless the candidate is paired with them.
+    """
     hidden = stream != SELECTION
     gating = [level.name for level in gate.levels if level.required or level.capacity]
-    return request_for(
+    request = request_for(
         design,
         gate,
         [file, "--gate", loop.gate, *loop.corpus_words],
         levels=gating if len(gating) < len(gate.levels) else (),
         sizes=sizes,
-        seeds=max(gate.seeds, CONFIRMING_SEEDS * hidden),
+        seeds=gate.seeds,
         first_seed=loop.hidden_seed * hidden,
         stream=stream,
     )
+    return request.evolve(control_seeds=tuple(range(gate.seeds * hidden)))
 
 
 def template(loop: Loop, workers: Executor, device: str | None) -> Exam:
@@ -77,7 +83,18 @@ class LoopState:
         self.limits, self._began = Limits(), time.monotonic()
         self.challenged = False  # by only one at a time, so the best stays put meanwhile
         resume.store(journal, self.loop)
-        self.experiments = journal.experiments(loop)
+        self._held: dict[int, Experiment] = {}
+        self.forgotten: dict[str, int] = {}  # numbers, by their design's fingerprint
+        self.latest = self._forgotten_exams = 0
+        self.refresh()
+
+    @property
+    def experiments(self) -> list[Experiment]:
+        """Those that are in memory, in order."""
+        return list(self._held.values())
+
+    def experiment(self, number: int) -> Experiment:
+        return self._held.get(number) or self.journal.experiments(self.loop, number - 1, 1)[0]
 
     def take_budget(self, proposer: str, limits: Limits) -> None:
         """An interrupted loop goes on with what it had left. One that had ended starts afresh."""
@@ -114,7 +131,20 @@ class LoopState:
 
     def refresh(self) -> None:
         """Take in new experiments, those of `cogito submit` included."""
-        self.experiments += self.journal.experiments(self.loop, after=len(self.experiments))
+        while new := self.journal.experiments(self.loop, self.latest, REMEMBERED):
+            self._held |= {experiment.number: experiment for experiment in new}
+            self.latest = new[-1].number
+            self._forget()
+
+    def _forget(self) -> None:
+        if not (old := [x for x in self.experiments if x.number <= self.latest - REMEMBERED]):
+            return
+        frontier, best = Archive(self.experiments).members, self.best.number
+        for x in old:
+            challenged = x.confirmation and x.confirmation.rival == best
+            if x.done and x.reign is None and x.number not in frontier and not challenged:
+                self.forgotten[self._held.pop(x.number).design.fingerprint] = x.number
+                self._forgotten_exams += x.counted_exams
 
     def queue(self, proposal: Proposal) -> None:
         try:
@@ -125,9 +155,9 @@ class LoopState:
         self.refresh()
 
     def update(self, number: int, **fields: object) -> None:
-        experiment = self.experiments[number - 1].evolve(**fields)
+        experiment = self._held[number].evolve(**fields)
         self.journal.save(experiment)
-        self.experiments[number - 1] = experiment
+        self._held[number] = experiment
 
     def decide(self, number: int, outcome: Ending, detail: str) -> None:
         reigns = sum(experiment.reign is not None for experiment in self.experiments)
@@ -145,7 +175,7 @@ class LoopState:
 
     @property
     def exams_ever(self) -> int:
-        return sum(len(experiment.exams) for experiment in self.experiments)
+        return self._forgotten_exams + sum(x.counted_exams for x in self._held.values())
 
     @property
     def out_of_exams(self) -> bool:
@@ -162,7 +192,7 @@ class LoopState:
         if limit is None or runs.bytes_on_disk() <= limit:
             return False
         best = self.best
-        beaten = [x for x in self.experiments if x.done and x is not best]
+        beaten = [x for x in self.journal.experiments(self.loop) if x.done and x != best]
         stages = [(x, stage) for x in beaten for stage in x.exams if not stage.startswith("rival")]
         for exam in filter(None, (self.exam(*stage) for stage in stages)):
             for result in exam.results:

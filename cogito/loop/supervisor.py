@@ -21,6 +21,7 @@ from cogito.specs.loop import FAILURES, Proposal
 
 HEARTBEAT_SECONDS = 2.0
 DISK_SECONDS = 20.0
+WAITING = 4  # experiments that may be open, for each worker
 # After this many failures in a row it pauses, for twice as long each time.
 PATIENCE, FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 3, 5, 600
 
@@ -73,7 +74,13 @@ class Supervisor:
 
     def _begin_more(self) -> bool:
         """Put an idle worker to use. False if nothing more can be begun for now."""
-        state, active = self.state, len(self.scheduler.wants)
+        state, wants = self.state, self.scheduler.wants
+        self.begun = {
+            number: x
+            for number, x in self.begun.items()
+            if x in wants or not state.experiment(number).done
+        }
+        self.scheduler.ended.clear()
         if self.asking and self.asking.done():
             if proposal := self.asking.result():
                 if proposal.fallback:
@@ -82,8 +89,9 @@ class Supervisor:
             else:
                 self.exhausted_at = self._done
             self.asking = None
-        started = state.experiments[0].outcome is not None
-        if active and not (started and self.scheduler.spare > 0 and active < state.workers.size):
+        # One that waits for its turn to be confirmed takes no worker.
+        room = state.workers.size - max(sum(map(bool, wants.values())), len(wants) // WAITING)
+        if wants and not (state.experiment(1).outcome and min(self.scheduler.spare, room) > 0):
             return True
         if waiting := [x for x in state.experiments if not x.done and x.number not in self.begun]:
             self._check_nothing_changed()
@@ -94,12 +102,13 @@ class Supervisor:
         elif not self.asking and not self._pausing():
             idea, allowed = self.proposer.settings.idea or "", self.proposer.settings.allow_code
             context = ProposerContext.of(state.loop, state.gate, state.experiments, idea, allowed)
+            context = context.evolve(forgotten=dict(state.forgotten))
             self.asking = _in_background(self.proposer, context)
         return True
 
     @property
     def _done(self) -> int:
-        return sum(experiment.done for experiment in self.state.experiments)
+        return self.state.latest - sum(not x.done for x in self.state.experiments)
 
     def _gate_text(self) -> bytes | None:
         path = Path(self.state.loop.gate)
@@ -118,9 +127,9 @@ class Supervisor:
     def _pausing(self) -> bool:
         ended = [experiment for experiment in self.state.experiments if experiment.done]
         failures = len(list(takewhile(lambda x: x.outcome in FAILURES, reversed(ended))))
-        if failures >= PATIENCE and self.paused_after < len(ended):
+        if failures >= PATIENCE and self.paused_after < self._done:
             pause = min(FIRST_PAUSE_SECONDS * 2 ** (failures - PATIENCE), LONGEST_PAUSE_SECONDS)
-            self.paused_until, self.paused_after = time.monotonic() + pause, len(ended)
+            self.paused_until, self.paused_after = time.monotonic() + pause, self._done
             self.state.say(f"{failures} experiments in a row have failed. Pausing for {pause} s.")
         return time.monotonic() < self.paused_until
 
@@ -134,7 +143,7 @@ class Supervisor:
         for number, activity in self.begun.items():
             for name in self.scheduler.wants.get(activity, {}).keys() & self.scheduler.running:
                 key, now = self.scheduler.running[name].key, self.scheduler.running[name].progress
-                stage = list(self.state.experiments[number - 1].exams)[-1]
+                stage = list(self.state.experiment(number).exams)[-1]
                 where = f"{stage}, {key.level}, {key.arm}" if key else "check"
                 lines.append(
                     f"{number}: {where}: {now.phase}" + f" {now.done}/{now.total}" * bool(now.total)
@@ -161,5 +170,5 @@ def _in_background(proposer: Proposer, context: ProposerContext) -> Future[Propo
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=ask, daemon=True).start()
+    threading.Thread(target=ask, name="proposer", daemon=True).start()
     return future

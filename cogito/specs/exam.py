@@ -1,5 +1,6 @@
 """An exam: what was asked, the results so far, and the verdict."""
 
+import re
 from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
@@ -41,6 +42,9 @@ class Request(Spec):
     sizes: tuple[Size, ...]
     seeds: tuple[int, ...]
     spare_seeds: tuple[int, ...] = omitted(())  # which are added where a result is in doubt
+    # With these, they are the only seeds of the controls that the candidate is not paired with.
+    control_seeds: tuple[int, ...] = omitted(())
+    hasty: bool = omitted(False)  # the candidate's trials stop once they cannot pass
     levels: tuple[str, ...]  # those that were asked for, and those whose weights they need
     arms: tuple[str, ...]
     stream: str = omitted(FINAL)  # of the books that are scored
@@ -70,10 +74,23 @@ class Request(Spec):
             TrialKey(size.name, level, seed, arm)
             for size in self.sizes
             for level in self.levels
-            for seed in self.seeds
+            for seed in dict.fromkeys((*self.seeds, *self.control_seeds))
             for arm in self.arms
-            if not self.capped(self.gate.level(level), arm)
+            if seed in self.seeds_of(arm) and not self.capped(self.gate.level(level), arm)
         ]
+
+    def seeds_of(self, arm: str) -> tuple[int, ...]:
+        unpaired = arm in self.gate.controls and arm not in self.gate.repeating
+        return self.control_seeds if unpaired and self.control_seeds else self.seeds
+
+    def on_seeds(self, count: int) -> "Request":
+        """This many, from its first."""
+        command = re.sub(
+            r" --seeds \d+ --first-seed", f" --seeds {count} --first-seed", self.command
+        )
+        return self.evolve(
+            seeds=tuple(range(self.seeds[0], self.seeds[0] + count)), command=command
+        )
 
     @property
     def whole(self) -> bool:
@@ -170,7 +187,8 @@ class Exam(Spec):
     @property
     def seeds(self) -> tuple[int, ...]:
         """Those that were asked for, and those that were added."""
-        return tuple(sorted({*self.request.seeds, *(result.key.seed for result in self.results)}))
+        sat = {result.key.seed for result in self.results} - set(self.request.control_seeds)
+        return tuple(sorted({*self.request.seeds, *sat}))
 
     @property
     def levels(self) -> dict[str, Level]:

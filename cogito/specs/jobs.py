@@ -67,8 +67,9 @@ class TrainJob(StudentJob, SizedJob):
 
     recipe: Recipe
     pass_line: float | None  # None where no pass is expected, which gets one try
-    # For an arm that should learn nothing: it stops early if its accuracy is no more than this.
-    futile_at: float | None = None
+    futile_at: float | None = None  # it stops early if its accuracy is no more than this
+    # It is given half of its budget to beat that, and races only after a near miss.
+    hasty: bool = False
     further: tuple[int, int] | None = None  # books, and their length, that a try must also pass
     # Where an earlier run of this job had got to. It does not change the result.
     checkpoint: bytes | None = Field(default=None, exclude=True, repr=False)

@@ -13,6 +13,7 @@ from cogito.specs.results import ACCIDENTS, Cost, Gap, Outcome, Signature
 Ending = Outcome | Literal["start", "new best", "unconfirmed", "no better", "copy", "refused"]
 # An experiment that ends like this has taught nothing, and several in a row call for a pause.
 FAILURES = ("diverged", "unsound", *ACCIDENTS, "refused")
+RESHAPED = "reshaped"  # the last stage of a confirmation
 
 
 class Proposal(Spec):
@@ -51,6 +52,8 @@ class Confirmation(Spec):
 
     rival: int
     stream: str
+    seeds: int = 3  # that it has come to
+    needed: int = 3
     verdict: VerdictName | None = None
     rival_verdict: VerdictName | None = None
     gap: Gap | None = None
@@ -62,6 +65,7 @@ class Experiment(Proposal):
     created: AwareDatetime
     change: dict[str, Any]
     diff: str = omitted("")  # of its Python, against its parent's
+    first_level: str | None = omitted(None)  # that its provisional exam sits
     exams: dict[str, str] = Field(default_factory=dict)  # ids by stage, kept before each is sat
     signature: Signature | None = None
     cost: Cost | None = None  # of the untrained student
@@ -73,6 +77,10 @@ class Experiment(Proposal):
     reign: int | None = None  # 0 for the start, 1 for the first new best, and so on
     larger: dict[str, str] = Field(default_factory=dict)  # by size: its verdict, or why it has none
     done: bool = False
+
+    @property
+    def counted_exams(self) -> int:
+        return len(self.exams.keys() - {RESHAPED})
 
 
 class Limits(Spec):

@@ -97,9 +97,9 @@ class LoopStore:
         with self.runs.database.session(write=True) as session:
             session.merge(LoopRow(id=loop.id, updated=loop.updated, body=body_of(session, loop)))
 
-    def experiments(self, loop: Loop, after: int = 0) -> list[Experiment]:
+    def experiments(self, loop: Loop, after: int = 0, most: int | None = None) -> list[Experiment]:
         query = select(ExperimentRow.body).order_by(col(ExperimentRow.number))
-        query = query.where(ExperimentRow.loop == loop.id, ExperimentRow.number > after)
+        query = query.where(ExperimentRow.loop == loop.id, ExperimentRow.number > after).limit(most)
         with self.runs.database.session() as session:
             texts = text_finder(session)
             return [

@@ -1,7 +1,7 @@
 """Books of four letters with planted facts. A fact is a marker, a key and a value."""
 
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,9 @@ class LetterTask(Task):
     @property
     def key_count(self) -> int:
         return LETTERS**self.key_letters
+
+    def shifted(self, tokens: int) -> dict[str, Any]:
+        return {"key_letters": self.key_letters + tokens, "letters": self.letters - tokens}
 
     def draw_keys(self, random: Random, count: int, keys: int) -> Tokens:
         """(count, keys, key_letters), distinct within a book."""

@@ -39,6 +39,9 @@ class Quoting(Task):
     def asking(self, questions: int) -> dict[str, Any]:
         return {"questions": questions}
 
+    def shifted(self, tokens: int) -> dict[str, Any]:
+        return {"cue": self.cue + tokens, "letters": self.letters - tokens}
+
     @property
     def shortest(self) -> int:
         return self.cue + self.letters + self.questions - 1

@@ -129,6 +129,10 @@ class Task(Spec):
         """The options that give a book this many questions. Optional, for `stretch`."""
         return {}
 
+    def shifted(self, tokens: int) -> dict[str, Any]:
+        """Options for another layout, about as hard. Optional, for a loop's confirmations."""
+        return {}
+
     def refusal(self, length: int) -> str | None:
         """Why it cannot set a book as long as this, if it cannot."""
         return None

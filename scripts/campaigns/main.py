@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from campaigns import far, ledger, memory, state
+from campaigns import evidence, far, ledger, memory, state, stopping
 
 
 def main() -> None:
@@ -16,9 +16,13 @@ def main() -> None:
         ("million", "books of 1M and 16M tokens", far.million),
         ("hops", "chains of two to four hops", far.hops),
         ("prose", "facts in real prose", far.prose),
+        ("evidence", "what the small exam predicts, and frontier.svg", evidence.main),
+        ("stopping", "the loop's stopping rules, replayed on an export", stopping.main),
     ):
         campaigns.add_parser(name, help=what).set_defaults(run=run)
-    campaigns.choices["prose"].add_argument("corpus", type=Path)
+    for name in ("prose", "evidence"):
+        campaigns.choices[name].add_argument("corpus", type=Path)
+    campaigns.choices["stopping"].add_argument("export", type=Path)
     asked = vars(parser.parse_args())
     asked.pop("run")(**asked)
 

@@ -15,7 +15,7 @@ from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
 from cogito.trial.hardware import GraphFault
 from cogito.trial.score.predictions import predict
-from cogito.trial.train import compile
+from cogito.trial.train import compile, products
 from cogito.trial.train.cuda_graph import CudaGraphs
 from cogito.trial.train.step import Learner, training_loss
 from cogito.trial.train.trainer import train
@@ -162,3 +162,20 @@ def test_questions_that_share_a_notebook_train_as_those_with_copies_do(name):
     assert student.shares_notebook
     shared, student.shares_notebook = gradients(), False
     assert (shared - gradients()).norm() < 1e-4 * shared.norm()
+
+
+@pytest.mark.skipif(not products.onednn_repays(), reason="this CPU keeps to MKL")
+@pytest.mark.parametrize(("design", "length"), [("cells", 128), ("full-attention", 1100)])
+def test_products_through_onednn_give_the_gradient_that_mkl_does(design, length):
+    def gradients(context):
+        student = build(load_design(design), SHAPE)
+        with context:
+            assert torch.get_float32_matmul_precision()  # which a user's layer may ask
+            training_loss(
+                student, TensorBatch.of(STREAM.batch(0, 2, length), CPU.device)
+            ).backward()
+        return [p.grad for p in student.parameters()]
+
+    quick = gradients(products.quickest_products(CPU.device))
+    assert torch.get_float32_matmul_precision() == "highest"
+    torch.testing.assert_close(quick, gradients(nullcontext()), atol=1e-5, rtol=1e-3)

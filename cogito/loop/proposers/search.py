@@ -69,7 +69,7 @@ def _search(context: ProposerContext, proposer: str) -> Proposal | None:
 
     Half of the parents are the best, and half are drawn from the frontier.
     """
-    turn, frontier = len(context.history), context.frontier
+    turn, frontier = context.history[-1].number, context.frontier
     random = Random(turn)
     for draw in range(DRAWS):
         parent = random.choice(frontier) if frontier and random.random() < 0.5 else context.best

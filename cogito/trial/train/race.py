@@ -31,7 +31,9 @@ def best(tries: Sequence[Try], line: float | None) -> int | None:
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def next_move(tries: Sequence[Try], recipe: Recipe, line: float | None) -> Move | None:
+def next_move(
+    tries: Sequence[Try], recipe: Recipe, line: float | None, hasty: bool = False
+) -> Move | None:
     scales = (1, recipe.step_ratio, 1 / recipe.step_ratio)
     heat = math.ceil(HEAT * recipe.steps)
 
@@ -48,6 +50,8 @@ def next_move(tries: Sequence[Try], recipe: Recipe, line: float | None) -> Move 
     if not tries or tries[0].stopped:
         return Move(0, 1)
     if line is None or not recipe.races or clearance(tries) >= 0:
+        return None
+    if hasty and not tries[0].diverged and clearance(tries[:1]) < -NEAR:
         return None
     for attempt in (LARGER, SMALLER):
         if len(tries) <= attempt or (tries[attempt].stopped and tries[attempt].steps < heat):

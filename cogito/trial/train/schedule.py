@@ -12,6 +12,7 @@ FALLING = 0.02
 GROWN_BY = 0.6
 # From this share of its budget, an arm that only guesses ends, at this many times its steps so far.
 FUTILE_FROM, WINDING_DOWN = 1 / 8, 1.25
+HASTY_FROM = 1 / 2  # the same share, for one that is meant to learn
 TURNS = (0, 4 / 7, 2 / 7, 6 / 7, 1 / 7, 5 / 7, 3 / 7, 1)
 
 
@@ -36,9 +37,10 @@ class Schedule:
         length: int,
         pass_line: float | None,
         futile_at: float | None = None,
+        hasty: bool = False,
     ) -> None:
         self.recipe, self.shortest, self.pass_line = recipe, shortest, pass_line
-        self.futile_at = futile_at
+        self.futile_at, self.futile_from = futile_at, HASTY_FROM if hasty else FUTILE_FROM
         first = recipe.start_length or shortest + 5
         self.lengths = [first * 2**n for n in range(32) if first * 2**n <= 0.75 * length]
         self.lengths.append(length)
@@ -91,7 +93,7 @@ class Schedule:
 
     def observe(self, point: Point) -> None:
         self.curve.append(point)
-        if self._futile(point):
+        if self.futile(point):
             self._end_at(min(self.end, round(self.step * WINDING_DOWN)))
         elif self._growing:
             self.stage += point.accuracy >= self.recipe.grow_at
@@ -105,8 +107,8 @@ class Schedule:
     def _growing(self) -> bool:
         return self.stage < len(self.lengths) - 1
 
-    def _futile(self, point: Point) -> bool:
-        due = self.end == self.recipe.steps and self.step >= FUTILE_FROM * self.end
+    def futile(self, point: Point) -> bool:
+        due = self.end == self.recipe.steps and point.step >= self.futile_from * self.end
         return due and self.futile_at is not None and point.accuracy <= self.futile_at
 
     def _earns_extension(self, point: Point) -> bool:

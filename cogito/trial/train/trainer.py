@@ -53,7 +53,7 @@ class _Trainer:
         untried = (job.design.own_code or job.design.hf) and not (job.weights or job.checkpoint)
         if untried and (found := self._faults(pack(self._initial(0).state_dict()))):
             return self._ended(outcome="unsound", detail=f"before training, {found[0]}"), None
-        while move := race.next_move(self.tries, job.recipe, job.pass_line):
+        while move := race.next_move(self.tries, job.recipe, job.pass_line, job.hasty):
             self._train(move)
         if (chosen := race.best(self.tries, job.pass_line)) is None:
             return self._ended(outcome="diverged", detail="the loss became NaN on every try"), None
@@ -124,7 +124,7 @@ class _Trainer:
         student = self._initial(attempt)
         torch.manual_seed(self._seed(attempt))  # for dropout
         shortest = self.training.task.shortest
-        schedule = Schedule(recipe, shortest, job.length, job.pass_line, job.futile_at)
+        schedule = Schedule(recipe, shortest, job.length, job.pass_line, job.futile_at, job.hasty)
         scale = job.design.step_scale * job.size.step_scale * move.scale
         learner = Learner(student, self.training, recipe, job.precision, self.context)
         if attempt < len(self.tries):
