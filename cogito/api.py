@@ -34,12 +34,13 @@ from cogito.report.document import ExamReport, report
 from cogito.report.live import progress
 from cogito.report.loop_summary import LoopSummary, Tried, summarise_loop
 from cogito.specs.base import InputError, parse_length, unknown
-from cogito.specs.exam import VERDICTS, Request, Summary
+from cogito.specs.exam import PUBLISHED, VERDICTS, Exam, Request, Summary
 from cogito.specs.gate import Gate
 from cogito.specs.loop import Limits
 from cogito.specs.results import Audit
 from cogito.store.database import find_database
 from cogito.store.loops import Busy, LoopStore
+from cogito.store.published import published_exam, published_exams
 from cogito.store.runs import Runs
 from cogito.tasks.audit import audit_levels
 from cogito.tasks.ingest import read_corpus
@@ -156,7 +157,11 @@ def open_runs(db: File | None = None, create: bool = False) -> Runs:
 
 def load_exam(exam: str = "last", *, db: File | None = None) -> ExamReport:
     """Like `cogito show`."""
-    return report(open_runs(db).exam(exam))
+    return report(_stored(exam, db))
+
+
+def _stored(name: str, db: File | None, gate: str | None = None) -> Exam:
+    return published_exam(name, gate) if name.startswith(PUBLISHED) else open_runs(db).exam(name)
 
 
 def load_student(
@@ -207,16 +212,32 @@ def compare_exams(names: Sequence[str], db: File | None = None) -> list[Comparis
     """The first against each of the others."""
     if len(names) < 2:
         raise InputError("name at least two exams to compare.")
-    first, *others = map(open_runs(db).exam, names)
+    gate = _stored(min(names, key=lambda x: x.startswith(PUBLISHED)), db).request.gate.fingerprint
+    first, *others = (_stored(name, db, gate) for name in names)
     return [compare(first, other) for other in others]
 
 
-def load_board(gate: str | None = None, db: File | None = None) -> Board:
+def load_board(gate: str | None = None, db: File | None = None, published: bool = False) -> Board:
     """Of the gate last sat under this name, or of the one in this file."""
-    if latest := (runs := open_runs(db)).summaries(limit=1, gate=gate):
+    latest = (runs := open_runs(db)).summaries(limit=1, gate=gate)
+    if published:
+        return _published_board(runs, gate or (latest[0].gate if latest else "quick"))
+    if latest:
         return _board(runs, latest[0].gate, latest[0].gate_fingerprint)
     loaded = load_gate(gate or "quick")
     return _board(runs, loaded.name, loaded.fingerprint)
+
+
+def _published_board(runs: Runs, gate: str) -> Board:
+    """On the latest version that was published, with the user's own exams on that."""
+    exams, name = published_exams(), runs.known_as("gate", gate)
+    if not (named := [exam for exam in exams if exam.request.gate.name == name]):
+        gates = dict.fromkeys(exam.request.gate.name for exam in exams)
+        raise InputError(f"--published: {unknown('gate', name, gates)}")
+    fingerprint = named[-1].request.gate.fingerprint
+    same = [exam for exam in named if exam.request.gate.fingerprint == fingerprint]
+    others = sum(x.gate_fingerprint != fingerprint for x in runs.summaries(gate=name))
+    return board(name, fingerprint, [*same, *runs.exams(gate_fingerprint=fingerprint)], others)
 
 
 def _board(runs: Runs, name: str, fingerprint: str) -> Board:

@@ -10,7 +10,7 @@ from cogito.analysis.capacity import capacity
 from cogito.analysis.results import Evidence
 from cogito.config.overrides import variant_names
 from cogito.specs.base import Spec
-from cogito.specs.exam import VERDICTS, Exam, VerdictName
+from cogito.specs.exam import PUBLISHED, VERDICTS, Exam, VerdictName
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import ACCIDENTS, CHEAPER, DEARER, LEAST_LEAD
 from cogito.stats import mean_margin
@@ -34,6 +34,7 @@ class Entry(Spec):
     margin: float | None  # half of its 95% interval, over books or over seeds
     notebook_bytes: int | None  # at the longest gating length
     read_operations: int | None
+    published: bool = False
     rank: int = 0  # which designs share unless there is a real difference between them
     best_trade_off: bool = False
 
@@ -53,13 +54,13 @@ class Board(Spec):
 
 def board(gate: str, fingerprint: str, sat: Iterable[Exam], left_out: int = 0) -> Board:
     """A design is shown by its fullest exam, then its latest, and never by its luckiest."""
-    chosen: dict[tuple[str, str], tuple[tuple[int, ...], Entry]] = {}
+    chosen: dict[tuple[str, str, bool], tuple[tuple[int, ...], Entry]] = {}
     exams, designs = 0, {}
     for exam in sat:
         if exam.verdict and not exam.request.provisional:
             exams, fullness, design = exams + 1, _fullness(exam), exam.request.design
             for entry in entries_of(exam):
-                key = entry.design_fingerprint, entry.size
+                key = entry.design_fingerprint, entry.size, entry.published
                 if key not in chosen or fullness >= chosen[key][0]:
                     chosen[key], designs[key] = (fullness, entry), design
     names = variant_names(designs.values())
@@ -98,6 +99,7 @@ def entries_of(exam: Exam) -> Iterator[Entry]:
         cost = evidence.row(size.name, request.gate.longest).cost() if whole else None
         yield Entry(
             exam=exam.id,
+            published=exam.id.startswith(PUBLISHED),
             design=request.design.name,
             design_fingerprint=request.design.fingerprint,
             size=size.name,

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import pairwise
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from cogito.analysis.frontier import SKILL_LOSS, Frontier
@@ -11,7 +12,9 @@ from cogito.analysis.results import Evidence, LevelResults
 from cogito.specs.base import length_label
 from cogito.specs.gate import CANDIDATE, NO_MEMORY, UNCOMPRESSED
 from cogito.specs.results import LEAST_LEAD, Cost, Gap
-from cogito.stats import paired, standard_error
+from cogito.stats import BySeed, paired, standard_error
+
+LEAST_ROOM = 0.05  # above a baseline
 
 
 class Ruling(NamedTuple):
@@ -165,13 +168,26 @@ class Compression(Rule):
             )
 
 
-def lead(evidence: Evidence, size: str) -> Gap | None:
-    """The candidate's lead over the baseline, across the gating levels. None until all are in."""
+def _against_baseline(evidence: Evidence, size: str) -> list[tuple[BySeed, BySeed]]:
     if not (baseline := evidence.gate.rules.baseline):
-        return None
+        return []
     capped = evidence.exam.request.capped
     rows = [row for row in evidence.gating if row.size == size and not capped(row.level, baseline)]
-    return paired([(row.scored(baseline), row.scored(CANDIDATE)) for row in rows])
+    return [(row.scored(baseline), row.scored(CANDIDATE)) for row in rows]
+
+
+def lead(evidence: Evidence, size: str) -> Gap | None:
+    """The candidate's lead over the baseline, across the gating levels. None until all are in."""
+    return paired(_against_baseline(evidence, size))
+
+
+def at_ceiling(evidence: Evidence, size: str) -> float | None:
+    """The baseline's mean accuracy on those levels, if it is too near 100% to be beaten."""
+    levels = [theirs for theirs, _ in _against_baseline(evidence, size)]
+    if not (levels and all(levels)):
+        return None
+    mean = fmean(fmean(x.accuracy for x in level.values()) for level in levels)
+    return mean if mean > 1 - LEAST_ROOM else None
 
 
 class Baseline(Rule):
@@ -188,6 +204,9 @@ class Baseline(Rule):
                 check = f"Check that {baseline} is scored on every gating level."
                 reason = f"At {size} it could not be paired with {baseline}."
                 yield Ruling("lacks evidence", reason, check)
+            elif not gap.wins and (score := at_ceiling(evidence, size)):
+                reason = f"At {size} {baseline} scores {score:.1%}, which leaves no room for a lead"
+                yield Ruling("lacks evidence", f"{reason}: the candidate's is {gap}.", mend)
             elif not gap.wins:
                 reason = f"it has no paired win over {baseline}: {gap} on the gating levels"
                 yield Ruling("fails", f"At {size} {reason}.", mend)

@@ -2,7 +2,7 @@
 
 from cogito.analysis.frontier import rival_keys
 from cogito.analysis.results import Evidence, LevelResults
-from cogito.analysis.rules import Baseline, all_rulings
+from cogito.analysis.rules import Baseline, all_rulings, at_ceiling, lead
 from cogito.specs.exam import Exam, TrialKey
 from cogito.specs.gate import CANDIDATE
 from cogito.specs.results import ACCIDENTS
@@ -41,6 +41,9 @@ def _hopeful(evidence: Evidence, count: int) -> bool:
     rows = evidence.gating
     if any(row.void or row.standing(CANDIDATE) in ("failed", "missing") for row in rows):
         return False
+    for size in (size.name for size in evidence.sizes):
+        if at_ceiling(evidence, size) and not ((gap := lead(evidence, size)) and gap.wins):
+            return False
     rulings = all_rulings(evidence, but=Baseline if count > 1 else None)
     return evidence.exam.request.whole and all(x.status != "fails" for x in rulings)
 

@@ -10,11 +10,13 @@ from cogito.exam.dry_run import DryRun
 from cogito.report import units
 from cogito.report.console import hanging, table, verdict_text
 from cogito.report.describe import (
+    BITS,
     LOSS_HEADINGS,
     LOSS_TITLE,
     added_loss,
     contrasts,
     describe_probes,
+    legend,
     loss_rows,
 )
 from cogito.report.document import ExamReport, LevelReport, SeedReport
@@ -36,7 +38,12 @@ def summary(exam: ExamReport) -> Iterator[RenderableType]:
     arms = (arm for level in exam.levels for arm in level.arms.values())
     if any(seed.reused for arm in arms for seed in arm.seeds):
         yield Text("* reused from an earlier exam, whose fingerprint was the same", style="dim")
+    yield from (Text(note, style="dim") for note in legend(exam.levels))
     yield _candidate(exam)
+    if not any(level.running for level in exam.levels) and any(
+        x.arms[CANDIDATE].intervals for x in exam.levels
+    ):
+        yield Text(BITS, style="dim")
     yield _contrasts(exam)
     yield _losses(exam)
     yield ""
@@ -114,7 +121,7 @@ def details(exam: ExamReport) -> Iterator[RenderableType]:
 def _accuracy(arm: SeedReport) -> str:
     if arm.accuracy is None or not arm.intervals:
         return arm.outcome
-    return units.with_margin(arm.accuracy, arm.intervals.accuracy) + ("*" if arm.reused else " ")
+    return units.with_interval(arm.accuracy, arm.intervals.accuracy) + ("*" if arm.reused else " ")
 
 
 def _scores(arm: SeedReport) -> tuple[str, str]:
@@ -131,29 +138,33 @@ def _standing(level: LevelReport) -> Text:
 
 
 def ladder(exam: ExamReport, levels: Sequence[LevelReport]) -> Table:
-    title = "Free-running accuracy, in %, ± a 95% interval, and whole answers that are exact"
-    arms = (f">{SHORT.get(arm, arm)}" for arm in exam.arms)
-    grid = table("level", ">pass", *arms, "", title=title)
+    title = "Answer letters that are right when decoded freely, in %"
+    headings = (f">{SHORT.get(arm, arm)}" for arm in exam.arms)
+    grid = table("level", ">pass", *headings, "", title=title)
     for level in levels:
-        scores = (_accuracy(level.arms[arm]) for arm in exam.arms)
-        line = units.percent(level.accuracy_line).rstrip("%")
-        grid.add_row(exam.label(level), line, *scores, _standing(level))
-        if any(arm.intervals for arm in level.arms.values()):
-            exact = (_scores(level.arms[arm])[1] + " " for arm in exam.arms)
-            grid.add_row("  exact", "", *exact, style="dim")
+        arms = [level.arms[arm] for arm in exam.arms]
+        scores = (_points(x.accuracy, x.reused) if x.intervals else x.outcome for x in arms)
+        grid.add_row(exam.label(level), _points(level.accuracy_line), *scores, _standing(level))
+        if any(arm.intervals for arm in arms):
+            spans = (f"{units.span(x.intervals.accuracy)} " if x.intervals else "" for x in arms)
+            grid.add_row("  95% interval", "", *spans, style="dim")
+            grid.add_row("  whole answers", "", *(_points(x.exact) for x in arms), style="dim")
     return grid
+
+
+def _points(share: float | None, reused: bool = False) -> str:
+    return units.percent(share).rstrip("%") + ("*" if reused else " ")
 
 
 def _candidate(exam: ExamReport) -> Table:
     several = len(exam.seeds) > 1
     running = any(level.running for level in exam.levels)
-    last = ">parallel" if running else ">shortcut bits"
+    last = ">parallel" if running else ">shortcut"
     headings = ["level", ">tokens", ">floor", ">exact", ">bits", ">prize", last]
     grid = table(*headings, *["seeds"] * several, title="The candidate")
     for level in exam.levels:
         arm = level.arms[CANDIDATE]
         if arm.intervals and arm.exact is not None and arm.bits is not None:
-            low, high = arm.intervals.bits
             seeds = " ".join(
                 "-" if s.accuracy is None else f"{100 * s.accuracy:.0f}" for s in arm.seeds
             )
@@ -161,8 +172,8 @@ def _candidate(exam: ExamReport) -> Table:
                 exam.label(level),
                 length_label(level.length),
                 f"{100 * level.floor:.1f}",
-                units.with_margin(arm.exact, arm.intervals.exact),
-                f"{arm.bits:.1f}±{max(arm.bits - low, high - arm.bits):.1f}",
+                units.with_interval(arm.exact, arm.intervals.exact),
+                "{:.1f} ({:.0f}-{:.0f})".format(arm.bits, *arm.intervals.bits),
                 f"{level.prize_bits:.3g}",
                 units.percent(arm.parallel).rstrip("%") if running else f"{level.floor_bits:.1f}",
                 *[seeds] * several,
@@ -175,7 +186,7 @@ def _contrasts(exam: ExamReport) -> Table:
     grid = table(*headings, title="The candidate, with something taken away")
     for level in exam.levels:
         for label, found in contrasts(level.arms[CANDIDATE]):
-            accuracy = units.with_margin(found.accuracy, found.interval)
+            accuracy = units.with_interval(found.accuracy, found.interval)
             grid.add_row(exam.label(level), label, accuracy, f"{found.loss:.2f}", added_loss(found))
     return grid
 
@@ -262,7 +273,7 @@ def stretched(exam: ExamReport, levels: Sequence[LevelReport]) -> Iterator[Table
                     ]
                 grid.add_row(*row)
                 if seed.accuracy is not None and seed.intervals and seed.intervals.questions:
-                    within = units.with_margin(seed.accuracy, seed.intervals.questions) + " "
+                    within = units.with_interval(seed.accuracy, seed.intervals.questions) + " "
                     asked = str((seed.books or 0) * level.questions)
                     grid.add_row("  questions", "", asked, within, style="dim")
         yield grid

@@ -74,11 +74,15 @@ def board(
         str | None, Option(help="A gate's name or file. By default, the last exam's gate.")
     ] = None,
     limit: Annotated[int, Option(min=1, help="Rows in the table.")] = 30,
+    published: Annotated[
+        bool, Option("--published", help="Set your exams among those that ship with cogito.")
+    ] = False,
     database: options.Database = None,
     json: options.Json = False,
 ) -> None:
     """Rank the designs that sat one gate, and mark the best trade-offs."""
     from cogito.cli import draw_ranking
 
-    found = cogito.api.load_board(gate, database)
-    emit(found, json, *draw_ranking.board(found, limit))
+    found = cogito.api.load_board(gate, database, published)
+    hint = ["`cogito board --published` has the shipped designs."] * (not found.entries)
+    emit(found, json, *draw_ranking.board(found, limit), *hint)

@@ -10,11 +10,14 @@ from cogito.specs.base import InputError, unknown
 Kind = Literal["design", "gate"]
 
 
+def shipped_folder(name: str) -> Path:
+    """A wheel holds it inside the package, and a checkout beside it."""
+    return inside if (inside := PACKAGE / name).is_dir() else PACKAGE.parent / name
+
+
 def shipped(kind: Kind) -> dict[str, Path]:
-    # A wheel holds the folders inside the package, and a checkout holds them beside it.
-    inside = PACKAGE / f"{kind}s"
-    folder = inside if inside.is_dir() else PACKAGE.parent / f"{kind}s"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda p: p.stem)}
+    paths = shipped_folder(f"{kind}s").glob("*.yaml")
+    return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
 
 
 def locate(kind: Kind, text: str, folder: Path = Path()) -> Path:

@@ -1,6 +1,6 @@
 """Contrasts, probes and a measured reach, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cogito.report import units
 from cogito.report.document import ExamReport, LevelReport, SeedReport
@@ -64,3 +64,23 @@ def describe_reach(reach: Reach) -> list[tuple[str, str]]:
     spans = ", ".join(f"{first}-{last}" for first, last in reach.answer)
     answer = f"tokens {spans} of 0-{reach.length - 1}" if spans else "no token of the book"
     return [("Reach:", token), ("Notes:", note), ("Answer:", f"{answer} can change it")]
+
+
+BITS = (
+    "The floor is the accuracy of the best trick that needs no model. Bits are those of an answer "
+    "that the student knows, out of the prize, and `shortcut` is how many such a trick earns."
+)
+RESULTS = {
+    "void": "the level is no evidence, as its audit or the control that should pass it failed",
+    "near": "one seed just failed, and no second one has agreed",
+    "tied": "as many seeds passed as failed",
+}
+
+
+def legend(levels: Sequence[LevelReport]) -> Iterator[str]:
+    """What these levels' results mean, beyond pass and fail."""
+    for word, meaning in RESULTS.items():
+        if any(word in level.result for level in levels):
+            yield f"{word}: {meaning}"
+    if any("(" in level.result for level in levels):
+        yield "A result in brackets has no say by its pass line."

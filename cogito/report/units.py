@@ -1,5 +1,6 @@
 """Short forms of numbers, and one-line bar charts."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -10,9 +11,14 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-def with_margin(share: float, interval: tuple[float, float]) -> str:
-    """In points, with the wider side of the interval."""
-    return f"{100 * share:.1f}±{100 * max(share - interval[0], interval[1] - share):.1f}"
+def span(interval: tuple[float, float]) -> str:
+    """In whole points, rounded outwards."""
+    low, high = (round(100 * end, 6) for end in interval)
+    return f"{max(math.floor(low), 0)}-{min(math.ceil(high), 100)}"
+
+
+def with_interval(share: float, interval: tuple[float, float]) -> str:
+    return f"{100 * share:.1f} ({span(interval)})"
 
 
 def kept(bits: float | None, at_least: bool = False) -> str:

@@ -17,6 +17,7 @@ VERDICTS: tuple[VerdictName, ...] = get_args(VerdictName)  # from the lowest
 # A trial is small if its parameters times the tokens of a batch are at most this.
 SMALL_TRIAL = 2**37
 SLOW_FOR_ATTENTION = 4096  # tokens
+PUBLISHED = "published:"  # before the id of an exam that ships with cogito
 
 
 class TrialKey(NamedTuple):

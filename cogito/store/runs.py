@@ -138,7 +138,7 @@ class Runs:
         with self.database.session() as session:
             keys = session.exec(named.limit(1)).all() or session.exec(by_id.limit(2)).all()
             if not keys and name == "last":
-                raise InputError(f"{self.path}: no exams yet. Run `cogito exam latent` first.")
+                raise InputError(f"{self.path}: no exams yet. Run `cogito exam indexed` first.")
             if not keys:
                 raise InputError(f"{self.path}: no exam {name!r}. `cogito verdicts` lists them.")
             if len(keys) > 1:

@@ -19,7 +19,7 @@ def work(machine: Machine, kind: str, design: str, rows: str, length: str) -> Ca
     if kind == "step":
         batch = case.stream.batch(0, int(rows), int(length))
         return partial(case.learner(case.precision).step, batch, SCALE)
-    book = torch.randint(4, (int(rows), int(length)), device=machine.context.device)
+    book = torch.randint(4, (int(rows), int(length)), device=sys.argv[1])
     return partial(torch.no_grad()(case.student().eval().write), book)
 
 
@@ -28,7 +28,8 @@ def main() -> None:
     tune_process()
     for line in sys.stdin:
         work(machine, *line.split())()
-        machine.context.wait()
+        if sys.argv[1] != "cpu":
+            torch.cuda.synchronize(sys.argv[1])
         print("done", flush=True)
 
 

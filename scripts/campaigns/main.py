@@ -17,12 +17,12 @@ def main() -> None:
         ("hops", "chains of two to four hops", far.hops),
         ("prose", "facts in real prose", far.prose),
         ("evidence", "what the small exam predicts, and frontier.svg", evidence.main),
-        ("stopping", "the loop's stopping rules, replayed on an export", stopping.main),
+        ("stopping", "the loop's stopping rules, replayed on stored curves", stopping.main),
     ):
         campaigns.add_parser(name, help=what).set_defaults(run=run)
     for name in ("prose", "evidence"):
         campaigns.choices[name].add_argument("corpus", type=Path)
-    campaigns.choices["stopping"].add_argument("export", type=Path)
+    campaigns.choices["stopping"].add_argument("export", type=Path, nargs="?")
     asked = vars(parser.parse_args())
     asked.pop("run")(**asked)
 

@@ -8,6 +8,7 @@ from campaigns.runner import table
 from cogito.analysis.early_stop import out_of_reach
 from cogito.specs.exam import Exam, Result
 from cogito.specs.gate import NO_MEMORY
+from cogito.store import published
 from cogito.store.export import read_lines
 from cogito.trial.train.race import next_move
 from cogito.trial.train.schedule import Schedule
@@ -44,6 +45,6 @@ def replay(exams: Iterable[Exam]) -> dict[str, tuple[int, int]]:
     return {rule: (dropped[rule], count) for rule, count in passes.items()}
 
 
-def main(export: Path) -> None:
-    found = replay(line.exam for line in read_lines(export))
+def main(export: Path | None) -> None:
+    found = replay(line.exam for line in read_lines(export or published.FILE))
     table(["rule", "dropped", "of passes"], ([rule, *counts] for rule, counts in found.items()))

@@ -29,7 +29,9 @@ def sat(*changes):
     [
         ([], "scale up", "It leads full-attention by +61.3"),
         ([only(arm="written-state", accuracy=0.3)], "scale up", "It leads"),
-        ([only(arm="full-attention", accuracy=0.98)], "promising", "no paired win"),
+        ([only(arm="full-attention", accuracy=0.98)], "inconclusive", "no room for a lead"),
+        ([only(arm="full-attention", accuracy=0.96)], "scale up", "It leads"),
+        ([only(accuracy=0.9), only(arm="full-attention", accuracy=0.9)], "promising", "no paired"),
         ([only("mod7", arm="full-attention", accuracy=0.3)], "inconclusive", "shows nothing"),
         ([only(ablated=zeroed(0.99))], "promising", "not owed to its mechanism"),
         ([only(ablated=zeroed(0.5))], "scale up", "It leads"),

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,10 @@ from cogito.report.console import console
 from cogito.report.live import _board
 from cogito.specs.jobs import Progress
 from cogito.specs.results import Point
+from cogito.store import published
+from cogito.store.export import read_lines
 from cogito.store.runs import Runs
-from tests.kit import COMMAND, FIXTURES, MICRO, PLANTED, cogito, cogito_json, micro_gate
+from tests.kit import COMMAND, MICRO, PLANTED, cogito, cogito_json, micro_gate
 from tests.made import made_exam, only, store
 
 NAMES = ["=1+1", "[bold]x[/]", "<script>", "\"a\", 'b'", ":smile:"]
@@ -89,7 +92,7 @@ def test_an_output_is_gzipped_by_its_name_and_replaces_no_link_or_pipe(exams):
 
 
 def test_every_published_exam_fits_80_columns_and_no_color_leaves_none(monkeypatch):
-    run("import", str(FIXTURES.parents[1] / "docs" / "runs.jsonl.gz"))
+    run("import", str(published.FILE))
     listed = {exam["gate"]: exam["id"] for exam in json.loads(run("verdicts", "--json"))}
     commands = [["verdicts"], ["designs"], ["gates"], ["--help"], ["exam", "--help"]]
     commands += [
@@ -112,7 +115,7 @@ def test_every_published_exam_fits_80_columns_and_no_color_leaves_none(monkeypat
 def test_a_locale_with_no_symbols_loses_nothing(exams):
     plain = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*COMMAND, "show"], env=plain, capture_output=True, check=True)
-    assert "99.0±2.0" in done.stdout.decode()
+    assert "█" in done.stdout.decode()
 
 
 def test_the_version():
@@ -191,3 +194,18 @@ def test_a_seed_that_scored_nothing_is_shown_as_0():
         Runs(Path("runs.db").absolute(), create=True), made_exam(only(seed=1, accuracy=0), seeds=3)
     )
     assert "99 0 99" in run("show")
+
+
+def test_published_exams_need_no_database_and_are_never_taken_for_ones_own(monkeypatch):
+    monkeypatch.setattr("cogito.store.published.read_lines", cache(lambda x: list(read_lines(x))))
+    alone = cogito_json("board", "--published")
+    assert alone["entries"][0]["verdict"] == "scale up" and not Path("runs.db").exists()
+    assert all(x["published"] and x["exam"].startswith("published:") for x in alone["entries"])
+    assert cogito_json("show", alone["entries"][0]["exam"])["verdict"] == "scale up"
+    store(Runs(Path("runs.db").absolute(), create=True), own := made_exam())
+    among = cogito_json("board", "--published")["entries"]
+    assert [x["exam"] for x in among if not x["published"]] == [own.id]
+    assert len(among) == len(alone["entries"]) + 1
+    assert [x["exam"] for x in cogito_json("board")["entries"]] == [own.id]
+    assert cogito_json("compare", "published:latent", "last")["designs"] == ["latent", "cells"]
+    assert "--published" in cogito("show", "published:nothing", status=2).stderr

@@ -10,7 +10,7 @@ from cogito.loop import state
 from cogito.loop.confirmation import seeds_needed
 from cogito.loop.proposers.search import AtRandom
 from cogito.specs.jobs import ScoreJob, TrainJob
-from cogito.store.export import read_lines
+from cogito.store.published import published_exams
 from cogito.tasks.audit import audit_levels
 from cogito.tasks.load_gate import load_gate
 from cogito.tasks.reshape import SHIFTS, reshaped
@@ -141,6 +141,6 @@ def test_a_dry_run_forecasts_by_timing_or_by_the_loops_own_pace():
 
 
 def test_each_stopping_rule_drops_at_most_one_in_twenty_published_passes():
-    found = replay(x.exam for x in read_lines(Path(__file__).parents[2] / "docs/runs.jsonl.gz"))
+    found = replay(published_exams())
     assert len(found) == 2 and all(20 * dropped <= passes for dropped, passes in found.values())
     assert max(dropped for dropped, _ in found.values()) > 0

@@ -11,6 +11,7 @@ import pytest
 from cogito.analysis.verdict import judge
 from cogito.specs.base import InputError
 from cogito.specs.results import Trial
+from cogito.store import published
 from cogito.store.database import StoreError, find_database
 from cogito.store.export import ImportBatch, lines, read_lines
 from cogito.store.loops import LoopStore
@@ -157,7 +158,7 @@ def test_a_database_and_an_export_of_each_later_format_open_whole(version):
 
 
 def test_the_published_runs_import_and_earn_the_verdicts_that_they_state():
-    path = FIXTURES.parents[1] / "docs" / "runs.jsonl.gz"
+    path = published.FILE
     assert not re.search(rb'[" ]/(tmp|work|home|root|Users)/', gzip.decompress(path.read_bytes()))
     incoming = list(read_lines(path))
     assert ImportBatch(incoming).merge(runs()).added == len(incoming) > 20
