@@ -63,7 +63,8 @@ class ProposerContext(Spec):
     def of(
         cls, loop: Loop, gate: Gate, experiments: Sequence[Experiment], idea: str, allow_code: bool
     ) -> "ProposerContext":
-        experiments = [_searching(x, experiments[0].design, loop.start) for x in experiments]
+        if (first := experiments[0].design).search != loop.start.search:
+            experiments = [_searching(x, first, loop.start) for x in experiments]
         best = best_of(list(experiments))
         later = takewhile(lambda experiment: experiment is not best, reversed(experiments))
         return cls(
@@ -97,7 +98,8 @@ class ProposerContext(Spec):
     def twin(self, design: Design) -> int | None:
         """The latest experiment with this design."""
         wanted = design.fingerprint
-        same = (x.number for x in reversed(self.history) if x.design.fingerprint == wanted)
+        alike = (x for x in reversed(self.history) if x.design.options == design.options)
+        same = (x.number for x in alike if x.design.fingerprint == wanted)
         return next(same, self.forgotten.get(wanted))
 
     def change(self, changes: Changes, hypothesis: str, refuted_if: str = "") -> Proposal:

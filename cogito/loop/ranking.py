@@ -126,6 +126,11 @@ def advantage(old: Exam | None, new: Exam) -> str | None:
     return None
 
 
+def seems_better(old: Exam | None, new: Exam) -> bool:
+    """Is it worth a confirmation?"""
+    return outranks(old, new) or bool(advantage(old, new))
+
+
 def _cost_shares(old: Exam, new: Exam) -> list[float]:
     if not ((old_cost := scored_cost(old)) and (new_cost := scored_cost(new))):
         return [1, 1]

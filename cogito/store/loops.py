@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from cogito.config.edits import diff
 from cogito.config.files import write_texts
@@ -111,16 +111,13 @@ class LoopStore:
 
         A design that ended in an accident may come again.
         """
-        query = select(
-            ExperimentRow.number, ExperimentRow.design_fingerprint, ExperimentRow.outcome
-        )
         design, wanted, change, lines = proposal.design, proposal.design.fingerprint, {}, ""
         with self.runs.database.session(write=True) as session:
-            known = session.exec(query.where(ExperimentRow.loop == loop.id)).all()
-            for number, fingerprint, outcome in known:
-                if fingerprint == wanted and not (proposal.parent and outcome in ACCIDENTS):
+            own = select(ExperimentRow.number, ExperimentRow.outcome).filter_by(loop=loop.id)
+            for number, outcome in session.exec(own.filter_by(design_fingerprint=wanted)):
+                if not (proposal.parent and outcome in ACCIDENTS):
                     raise Duplicate(number)
-            number = len(known) + 1
+            number = 1 + session.exec(select(func.count()).select_from(own.subquery())).one()
             if proposal.parent and (row := session.get(ExperimentRow, (loop.id, proposal.parent))):
                 parent = Experiment.model_validate_json(row.body, context=text_finder(session))
                 change, lines = difference(parent.design, design), diff(parent.design, design)

@@ -1,6 +1,6 @@
 """Do one piece of work for each line of input, in whichever cogito is first on the path.
 
-It uses only what every released version's benchmarks have.
+It needs only what every released version's benchmarks have.
 """
 
 import sys
@@ -12,6 +12,11 @@ import torch
 from benchmarks.students import SCALE, Case, Machine
 from cogito.trial.hardware import tune_process
 
+try:
+    from cogito.trial.products import quickest_products as products
+except ImportError:
+    from contextlib import nullcontext as products  # type: ignore[assignment]
+
 
 @cache
 def work(machine: Machine, kind: str, design: str, rows: str, length: str) -> Callable[[], object]:
@@ -20,7 +25,13 @@ def work(machine: Machine, kind: str, design: str, rows: str, length: str) -> Ca
         batch = case.stream.batch(0, int(rows), int(length))
         return partial(case.learner(case.precision).step, batch, SCALE)
     book = torch.randint(4, (int(rows), int(length)), device=sys.argv[1])
-    return partial(torch.no_grad()(case.student().eval().write), book)
+    student = case.student().eval()
+
+    def write() -> None:
+        with torch.no_grad(), products(book):
+            student.write(book)
+
+    return write
 
 
 def main() -> None:

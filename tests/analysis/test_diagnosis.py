@@ -87,5 +87,5 @@ def test_a_finding_states_no_cause_that_was_not_shown():
     assert "by content" not in tilted["forgetting"]  # since it reads by content already
     seen = provisional(made_exam(only("copy", accuracy=0.25), stream="selection"), None)
     steps = [x for x in remedies(load_design("cells"), seen) if "step_scale" in x.changes]
-    assert [x.changes["step_scale"] for x in steps] == [9, 1 / 9]
+    assert [x.changes["step_scale"] for x in steps] == [3, 9, 1 / 3, 1 / 9]
     assert all("may be" in x.hypothesis for x in steps)

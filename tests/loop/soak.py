@@ -1,4 +1,4 @@
-"""Long trials of the loop, too slow for the tests, which run each in small. Exits 1 on a miss."""
+"""Trials of the loop that are too long for the tests. Exits 1 on a miss."""
 
 import argparse
 import heapq
@@ -10,16 +10,21 @@ import tempfile
 import threading
 import time
 from contextlib import chdir, closing, contextmanager
+from functools import cache
 from pathlib import Path
 from random import Random
 from statistics import fmean
+from types import SimpleNamespace
 
 from cogito.config.overrides import vary
 from cogito.execution.executor import TICK_SECONDS
+from cogito.loop.confirmation import Challenge
+from cogito.loop.ranking import seems_better
 from cogito.specs import jobs
 from cogito.specs.loop import Proposal
 from tests.kit import micro_gate
-from tests.loop.simulation import Pretend, journal, night, outcomes, script
+from tests.loop.simulation import Pretend, journal, night, script
+from tests.made import made_exam
 
 # A design's true score on one seed. The pass line is about 0.76.
 NOISE = {
@@ -48,30 +53,61 @@ def counting(most):
     return propose
 
 
-def promotes(noise, loop, proposals=100):
-    """Is any design promoted, when all are as good as the start?"""
-    order = {}
+class Paper(Challenge):
+    """The real decisions of a confirmation, on made-up exams that are not stored."""
 
-    def accuracy(options, job):
-        own = f"{loop} {options} {order.setdefault(job.seed, len(order))}"
-        true, random = noise(Random(own)), Random(f"{own} {job.stream == 'selection'}")
-        books = [min(1, random.gauss(true, 0.1)) for _ in range(64)]
-        return {"accuracy": fmean(books), "by_book": books}
+    def __init__(self, sat, experiments):
+        def note(**fields):
+            stages.record = experiments[-1] = SimpleNamespace(**vars(stages.record) | fields)
 
-    def propose(context):
-        return counting(proposals)(context) if context.best.number == 1 else None
+        state = SimpleNamespace(experiments=experiments, gate=SimpleNamespace(seeds=1), say=str)
+        stages = SimpleNamespace(state=state, record=experiments[-1], number=0, note=note)
+        self.sat = sat
+        super().__init__(stages, experiments[0])
 
-    with fresh() as gate:
-        return "new best" in outcomes(night(Pretend(accuracy), propose, gate=gate, hours=None))
+    def _sit(self, experiment, closing=False):
+        yield from ()
+        return self.sat(experiment.number, self.drawn.seeds, self.drawn.stream)
+
+    def _on_another_form(self, confirmed):
+        yield from ()
 
 
-def luck(count=40):
+def promotes(noise, loop, proposals=100, lead=0):
+    """Is any design promoted, when all have this true lead over the start?"""
+    streams = {}
+
+    @cache
+    def sat(design, seeds, stream):
+        def scored(key):
+            own = f"{loop} {design} {key.seed} {stream == 'selection'}"
+            random = Random(f"{own} {streams.setdefault(stream, len(streams))}")
+            true = noise(Random(own)) + lead * bool(design)
+            books = [min(1, random.gauss(true, 0.1)) for _ in range(64)]
+            return {"accuracy": fmean(books), "by_book": books} if key.arm == "candidate" else {}
+
+        return made_exam(scored, gate="one.yaml", seeds=seeds)
+
+    experiments = [SimpleNamespace(number=0, confirmation=None, outcome="start")]
+    for number in range(1, proposals + 1):
+        if seems_better(sat(0, 1, "selection"), sat(number, 1, "selection")):
+            experiments.append(SimpleNamespace(number=number, confirmation=None))
+            try:
+                next(Paper(sat, experiments).activity())
+            except StopIteration as ending:
+                if ending.value[0] == "new best":
+                    return True
+    return False
+
+
+def luck(count=100):
     """How many loops promote one of 100 designs that are no better."""
-    rates = []
-    for name, noise in NOISE.items():
-        rates.append(sum(promotes(noise, loop) for loop in range(count)) / count)
-        print(f"{name}: {round(rates[-1] * count)} of {count} loops", flush=True)
-    return fmean(rates) <= 1 / 20
+    found = {}
+    with fresh():
+        for name, noise in NOISE.items():
+            found[name] = sum(promotes(noise, loop) for loop in range(count))
+            print(f"{name}: {found[name]} of {count} loops", flush=True)
+    return 20 * max(found.values()) <= count
 
 
 class Timed(Pretend):
@@ -161,7 +197,7 @@ def kills(count=1000):
     with fresh() as gate:
         began = time.monotonic()
         _loop_until(gate, 600)
-        whole, longest = _stored(), (time.monotonic() - began) / 3
+        whole, longest = _stored(), (time.monotonic() - began) / 5
     random, killed, loops = Random(0), 0, 0
     while killed < count:
         with fresh() as gate:

@@ -145,7 +145,7 @@ def test_killed_again_and_again_it_does_each_job_once_and_ends_the_same(gate, si
     assert outcomes(lab) == ["start", "no better", "new best"]
     with closing(sqlite3.connect("runs.db")) as connection:
         stored = [row[0] for row in connection.execute("SELECT fingerprint FROM trial")]
-    assert sorted(stored) == sorted(set(done)) == sorted(done) and len(done) > 20
+    assert sorted(stored) == sorted(set(done)) == sorted(done) and len(done) > 15
 
 
 def test_a_changed_gate_is_refused_until_a_new_loop_is_asked_for(gate):

@@ -30,9 +30,8 @@ def searched():
 def test_the_frontier_keeps_each_trade_off_and_parents_are_drawn_from_it(searched):
     assert [seen.number for seen in searched.frontier] == [2, 3]
     assert "3 joined, and displaced 1" in cogito("status").stdout
-    padded = (
-        searched.evolve(history=searched.history + searched.history[3:] * n) for n in range(12)
-    )
+    *earlier, last = searched.history
+    padded = (searched.evolve(history=(*earlier, last.evolve(number=n))) for n in range(5, 17))
     assert {AtRandom().propose(context).parent for context in padded} == {2, 3}
 
 

@@ -144,3 +144,9 @@ def test_each_stopping_rule_drops_at_most_one_in_twenty_published_passes():
     found = replay(published_exams())
     assert len(found) == 2 and all(20 * dropped <= passes for dropped, passes in found.values())
     assert max(dropped for dropped, _ in found.values()) > 0
+
+
+def test_the_simulation_of_luck_promotes_a_real_lead_and_not_an_equal():
+    micro_gate("one.yaml", 1)
+    assert soak.promotes(soak.NOISE["far below it"], 0, proposals=1, lead=0.4)
+    assert not soak.promotes(soak.NOISE["at the pass line"], 0, proposals=8)

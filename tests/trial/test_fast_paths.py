@@ -11,11 +11,12 @@ from cogito.config.load_design import load_design
 from cogito.students.layers import SelfAttention, rotation
 from cogito.tasks.load_gate import load_gate
 from cogito.tasks.task import Stream
+from cogito.trial import products
 from cogito.trial.batch import TensorBatch
 from cogito.trial.build import build
 from cogito.trial.hardware import GraphFault
 from cogito.trial.score.predictions import predict
-from cogito.trial.train import compile, products
+from cogito.trial.train import compile
 from cogito.trial.train.cuda_graph import CudaGraphs
 from cogito.trial.train.step import Learner, training_loss
 from cogito.trial.train.trainer import train
@@ -176,6 +177,6 @@ def test_products_through_onednn_give_the_gradient_that_mkl_does(design, length)
             ).backward()
         return [p.grad for p in student.parameters()]
 
-    quick = gradients(products.quickest_products(CPU.device))
+    quick = gradients(products.quickest_products(torch.zeros(1, 2048)))
     assert torch.get_float32_matmul_precision() == "highest"
     torch.testing.assert_close(quick, gradients(nullcontext()), atol=1e-5, rtol=1e-3)

@@ -23,6 +23,7 @@ from cogito.trial.decoding import (
     write,
 )
 from cogito.trial.op_counter import Usage
+from cogito.trial.products import quickest_products
 
 # In nats. A letter that was ruled out costs this, so that means stay finite.
 WORST_LOSS = 1e3
@@ -96,7 +97,8 @@ def predict(
     used = usage or Usage(counting=False)
 
     def predictions(inputs: TensorBatch) -> list[Marked]:
-        notebook, books = write(writer, inputs.books), len(inputs.books)
+        with quickest_products(inputs.books):
+            notebook, books = write(writer, inputs.books), len(inputs.books)
         notebook = used.wrote(notebook, inputs.books)
         times = len(inputs.questions) // books
         copied = sum(x.nbytes for x in notebook.values()) * times

@@ -11,9 +11,9 @@ from cogito.tasks.task import Batch, Random, Stream
 from cogito.trial.batch import Splitter, TensorBatch, rows
 from cogito.trial.decoding import at_answers, forced_logits, per_question, rehearse, write
 from cogito.trial.hardware import WorkerContext
+from cogito.trial.products import quickest_products
 from cogito.trial.train.cuda_graph import CudaGraphs
 from cogito.trial.train.optimiser import Optimiser, hidden_matrices
-from cogito.trial.train.products import quickest_products
 
 
 def training_loss(student: Student, inputs: TensorBatch) -> Tensor:
@@ -55,8 +55,8 @@ class Learner:
         if self.replay:
             self.replay(self._learn, self.on_device(batch))
         else:
-            with quickest_products(self.context.device):
-                self._learn(self.on_device(batch))
+            with quickest_products((inputs := self.on_device(batch)).books):
+                self._learn(inputs)
 
     def on_device(self, batch: Batch) -> TensorBatch:
         """With its annotations, and some fed-back letters swapped for another book's.

@@ -1,4 +1,4 @@
-"""Give a training step's float32 products to oneDNN, where that is quicker than MKL and as exact.
+"""Give the float32 products of training and of long books to oneDNN, where that is quicker.
 
 On an AMD core with AVX-512, MKL reaches half of oneDNN's rate. Torch hands float32 to oneDNN only
 with leave to round it to bf16, which oneDNN takes only on AMX. So a CPU with AMX is left alone.
@@ -13,11 +13,13 @@ from typing import Any
 import torch
 
 ATTENTION = "aten::_scaled_dot_product_flash_attention_for_cpu"
+FEWEST_TOKENS = 256
 SIDE, TOLERANCE = 256, 1e-3  # float32 errs by 1e-4 on such a product, and bf16 by 0.1
 
 
-def quickest_products(device: torch.device) -> AbstractContextManager[None]:
-    if device.type != "cpu" or not onednn_repays():
+def quickest_products(books: torch.Tensor) -> AbstractContextManager[None]:
+    """For work on these. A call to oneDNN costs more, which small products do not win back."""
+    if not books.is_cpu or books.numel() < FEWEST_TOKENS or not onednn_repays():
         return nullcontext()
     _keep_attention_on_mkl()
     return _on_onednn()
