@@ -43,3 +43,5 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COGITO_DB", str(tmp_path / "runs.db"))
     monkeypatch.setenv("COLUMNS", "80")
+    # So that what a loop really trains is the same in every run.
+    monkeypatch.setattr("cogito.loop.resume.HIDDEN_SEEDS", [3 * 2**20])

@@ -39,7 +39,7 @@ class LetterTask(Task):
         return LETTERS**self.key_letters
 
     def shifted(self, tokens: int) -> dict[str, Any]:
-        return {"key_letters": self.key_letters + tokens, "letters": self.letters - tokens}
+        return {"key_letters": self.key_letters + tokens, "letters": self.letters + tokens}
 
     def draw_keys(self, random: Random, count: int, keys: int) -> Tokens:
         """(count, keys, key_letters), distinct within a book."""

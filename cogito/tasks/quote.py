@@ -40,7 +40,7 @@ class Quoting(Task):
         return {"questions": questions}
 
     def shifted(self, tokens: int) -> dict[str, Any]:
-        return {"cue": self.cue + tokens, "letters": self.letters - tokens}
+        return {"cue": self.cue + tokens, "letters": self.letters + tokens}
 
     @property
     def shortest(self) -> int:

@@ -7,7 +7,8 @@ from cogito.specs.base import KeyFault
 from cogito.specs.gate import Gate, Level
 from cogito.tasks.task import Task
 
-SHIFTS = (-1, 1, 2)  # tokens that move from an answer to its key or cue
+SHIFTS = (1, 2, 3)  # tokens that are added to a key or a cue, and to an answer
+LONGER = 2  # times the steps, as that is harder to learn
 
 
 def reshaped(gate: Gate, shift: int) -> Gate:
@@ -19,15 +20,20 @@ def _level(level: Level, shift: int) -> Level:
     """With longer books and other options, as far as its task can set them."""
     cls = load_class(level.task.code)
     usual: Task = cls(**level.task.options)
-    length = level.length + 2 * abs(shift)
+    length = level.length + 2 * shift
     level = level.evolve(length=level.length if usual.refusal(length) else length, capacity=None)
     try:
         task: Task = cls(**level.task.options | usual.shifted(shift))
     except (ValidationError, KeyFault):
         return level
-    first = level.recipe.start_length or level.length
-    fits = task.whole <= level.length and task.shortest <= first and not task.refusal(level.length)
-    if not fits or task.vocabulary > level.vocabulary:
+    if (
+        task.whole > level.length
+        or task.refusal(level.length)
+        or task.vocabulary > level.vocabulary
+    ):
         return level
+    first = level.recipe.start_length
+    first = first and first + task.shortest - usual.shortest
+    recipe = level.recipe.evolve(start_length=first, steps=LONGER * level.recipe.steps)
     spec = level.task.evolve(options=task.model_dump(mode="json"))
-    return level.evolve(task=spec, prize_bits=task.prize_bits)
+    return level.evolve(task=spec, prize_bits=task.prize_bits, recipe=recipe)

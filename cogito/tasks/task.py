@@ -130,7 +130,7 @@ class Task(Spec):
         return {}
 
     def shifted(self, tokens: int) -> dict[str, Any]:
-        """Options for another layout, about as hard. Optional, for a loop's confirmations."""
+        """Options that lengthen its parts by this much. Optional, for a loop's confirmations."""
         return {}
 
     def refusal(self, length: int) -> str | None:

@@ -155,3 +155,13 @@ def test_code_in_an_import_is_never_run_and_cannot_stand_in_for_other_code():
     with pytest.raises(api.InputError, match="was imported"):
         api.load_student(f"x{own}")
     assert api.load_student(own).advances and not Path("ran").exists()
+
+
+def test_a_student_that_reads_only_where_the_visible_answer_lies_is_not_promoted():
+    design(gain=0.0)
+    recipe = {"check_every": 25, "check_books": 8, "selection_books": 16}
+    pocket_gate(steps=100, races=False, extension=0, **recipe)
+    inline("submit", "mine.yaml", "--allow-code", "--no-wait")
+    write_files({"mine.py": STUDENT.format(imports="GAIN = 1", inside="book = book[:, 3:5]")})
+    assert inline("submit", "mine.yaml", "--allow-code")["outcome"] == "unconfirmed"
+    assert "another form of the tasks" in inline("status")["experiments"][1]["detail"]
