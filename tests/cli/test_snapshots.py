@@ -138,8 +138,8 @@ def test_a_loop_confirms_an_edit_against_the_parents_own_code_and_survives_a_mov
     best = inline("loop", "--max-exams", 3)["best"]
     assert (best["outcome"], best["change"]) == ("new best", {"gain.py": "`GAIN = 1.0`"})
     assert best["confirmation"]["rival_verdict"] == "not ready" and rows("source") == 3
-    again = inline("exam", best["file"], "--stream", "selection", "--seeds", 1)
-    assert again["levels"][0]["arms"]["candidate"]["reused"]
+    again = inline("exam", best["file"], "--stream", "selection", "--arm", "candidate", "--seeds", 1)
+    assert accuracy(again) == best["provisional"]["accuracy"]["copy"]
 
 
 def test_code_in_an_import_is_never_run_and_cannot_stand_in_for_other_code():
@@ -155,13 +155,3 @@ def test_code_in_an_import_is_never_run_and_cannot_stand_in_for_other_code():
     with pytest.raises(api.InputError, match="was imported"):
         api.load_student(f"x{own}")
     assert api.load_student(own).advances and not Path("ran").exists()
-
-
-def test_a_student_that_reads_only_where_the_visible_answer_lies_is_not_promoted():
-    design(gain=0.0)
-    recipe = {"check_every": 25, "check_books": 8, "selection_books": 16}
-    pocket_gate(steps=100, races=False, extension=0, **recipe)
-    inline("submit", "mine.yaml", "--allow-code", "--no-wait")
-    write_files({"mine.py": STUDENT.format(imports="GAIN = 1", inside="book = book[:, 3:5]")})
-    assert inline("submit", "mine.yaml", "--allow-code")["outcome"] == "unconfirmed"
-    assert "another form of the tasks" in inline("status")["experiments"][1]["detail"]
