@@ -38,11 +38,12 @@ levels:
     description: Quote any part of a book in which nothing is marked.
     role: reported
     task: quote
-    options: {symbols: 16, cue: 4, letters: 4, questions: 8}
-    length: 128
+    options: {symbols: 16, cue: 3, letters: 4, questions: 4}
+    length: 96
     books: 128
     capacity: 2K
-    recipe: {steps: 450, start_length: 16, mix: 0.4, momentum: 0.9, stop_at: 0.99, max_batch: 16, races: true}
+    recipe: {steps: 450, start_length: 12, mix: 0.25, matrix_step: 0.025, momentum: 0.9, stop_at: 0.99, max_batch: 48,
+      races: true}
 
   - name: fuzzy
     description: Recall values by keys, each of one to three tokens.

@@ -61,6 +61,8 @@ def rotate(x: Tensor, turn: Tensor, back: bool = False) -> Tensor:
 
 def _on_onednn() -> bool:
     """Two products there are quicker to train through than the fused kernel."""
+    if torch.compiler.is_compiling():  # which cannot trace the question
+        return False
     matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     return torch.is_autocast_enabled("cpu") or matmul.fp32_precision == "bf16"
 

@@ -115,7 +115,7 @@ def test_every_published_exam_fits_80_columns_and_no_color_leaves_none(monkeypat
 def test_a_locale_with_no_symbols_loses_nothing(exams):
     plain = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*COMMAND, "show"], env=plain, capture_output=True, check=True)
-    assert "█" in done.stdout.decode()
+    assert "─" in done.stdout.decode()
 
 
 def test_the_version():

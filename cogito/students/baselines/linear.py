@@ -127,13 +127,13 @@ class Gla(LinearAttention):
 class _Selective(nn.Module):
     """Mamba-2's step, which the input sets for each head, and the decay that goes with it."""
 
-    def __init__(self, d_model: int, heads: int) -> None:
+    def __init__(self, d_model: int, heads: int, least_step: float, most_rate: float) -> None:
         super().__init__()
         self.project = linear(d_model, heads, 0.5)
         # Within Mamba-2's ranges. A draw for so few heads might leave none that is slow.
-        steps = torch.logspace(-3, -2, heads)
+        steps = least_step * torch.logspace(0, 1, heads)
         self.bias = nn.Parameter(steps.expm1().log())
-        self.log_rate = nn.Parameter(torch.linspace(0, math.log(heads), heads))
+        self.log_rate = nn.Parameter(torch.linspace(0, math.log(most_rate), heads))
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         step = F.softplus(self.project(x).float() + self.bias)
@@ -146,7 +146,8 @@ class Mamba2(LinearAttention):
     key_heads = 1
 
     def add_weights(self, d_model: int) -> None:
-        self.selective = _Selective(d_model, self.heads)
+        # The step also scales each write. With a smaller one, the skip drowns the state.
+        self.selective = _Selective(d_model, self.heads, least_step=0.01, most_rate=1)
         self.skip = nn.Parameter(torch.ones(self.heads, 1, 1))
 
     def terms(self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, seen: Tensor) -> dict[str, Tensor]:
@@ -173,7 +174,7 @@ class GatedDeltaNet(DeltaNet):
 
     def add_weights(self, d_model: int) -> None:
         super().add_weights(d_model)
-        self.selective = _Selective(d_model, self.heads)
+        self.selective = _Selective(d_model, self.heads, least_step=0.001, most_rate=self.heads)
 
     def terms(self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, seen: Tensor) -> dict[str, Tensor]:
         return super().terms(x, q, k, v, seen) | {"decay": self.selective(x)[1]}
