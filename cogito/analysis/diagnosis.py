@@ -182,7 +182,7 @@ def _only_marked(trained: dict[LevelResults, Figures]) -> Iterator[Finding]:
         return
     for row, figures in trained.items():
         kept = capacity(row.evidence, row.size, CANDIDATE)
-        if row.level.capacity and kept and row.standing(CANDIDATE) == "failed":
+        if row.level.capacity and row.level.gates and kept and row.standing(CANDIDATE) == "failed":
             text = (
                 f"It finds facts behind a marker, and quotes {figures.accuracy:.0%} of an unmarked "
                 f"book. When it cannot know what will be asked, it keeps {kept.bits:,.0f} bits."

@@ -138,7 +138,9 @@ def test_a_loop_confirms_an_edit_against_the_parents_own_code_and_survives_a_mov
     best = inline("loop", "--max-exams", 3)["best"]
     assert (best["outcome"], best["change"]) == ("new best", {"gain.py": "`GAIN = 1.0`"})
     assert best["confirmation"]["rival_verdict"] == "not ready" and rows("source") == 3
-    again = inline("exam", best["file"], "--stream", "selection", "--arm", "candidate", "--seeds", 1)
+    again = inline(
+        "exam", best["file"], "--stream", "selection", "--arm", "candidate", "--seeds", 1
+    )
     assert accuracy(again) == best["provisional"]["accuracy"]["copy"]
 
 
