@@ -106,7 +106,8 @@ def _takeoff(row: LevelResults) -> Iterator[Finding]:
     plot = {"axis": "by step", "bars": [point.accuracy for point in chosen.curve]}
     step = next((p.step for p in chosen.curve if p.accuracy > _floor(row) + LIFT), None)
     if step is None:
-        text = f"It never left the floor in {chosen.steps} steps, even on the shortest books."
+        text = f"In {chosen.steps} steps it never rose {100 * LIFT:.0f} points above the floor "
+        text += f"of {_floor(row):.0%}, even on the shortest books."
         yield _finding("no takeoff", row, text, **plot)
     elif step > max(LATE * budget, chosen.curve[0].step):
         text = f"It left the floor only at step {step}, of a budget of {budget}. Seeds may differ."

@@ -216,8 +216,8 @@ def _trials(exam: ExamReport) -> Table:
             for seed in arm.seeds:
                 tries = [
                     f"{'>' if index == seed.chosen_try else ' '}"
-                    f"x{t.step_scale:.2g} {_selection(t)}, "
-                    f"{t.steps}{'+' * t.extended}, {units.duration(t.seconds)}"
+                    f"x{t.step_scale:.2g} {_selection(t)} "
+                    f"{t.steps}{'+' * t.extended} {t.seconds:,.0f}s"
                     for index, t in enumerate(seed.tries)
                 ]
                 notes = [f" weights of {level.weights_of}"] if level.weights_of else tries

@@ -46,10 +46,14 @@ def colours(exam: ExamReport) -> dict[str, str]:
 
 
 def _chart(
-    title: str, draw: Callable[[Axes], None], height: float = 2.4, left: float = 0.15
+    title: str,
+    draw: Callable[[Axes], None],
+    height: float = 2.4,
+    left: float = 0.15,
+    width: float = 4,
 ) -> Chart:
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(4, height))
+        figure = Figure(figsize=(width, height))
         figure.subplots_adjust(left, 0.5 / height, 0.96, 1 - 0.12 / height)
         draw(figure.add_subplot())
         svg = io.BytesIO()
@@ -166,7 +170,9 @@ def frontier(exam: ExamReport) -> Iterator[Chart]:
         axes.step([x.state_bytes for x in rivals], heights, where="post", color="#bbbbbb")
         for index, point in enumerate(sorted(points, key=lambda point: point.bits)):
             colour = USUAL[CANDIDATE if point.arm == CANDIDATE else FULL_ATTENTION]
-            axes.scatter(point.state_bytes, point.bits, 18, colour, zorder=3)
+            # The candidate is the larger, so that it shows behind a baseline in the same place.
+            area, order = (80, 3) if point.arm == CANDIDATE else (18, 4)
+            axes.scatter(point.state_bytes, point.bits, area, colour, zorder=order)
             axes.annotate(
                 point.arm,
                 (point.state_bytes, point.bits),
@@ -175,15 +181,15 @@ def frontier(exam: ExamReport) -> Iterator[Chart]:
                 color=colour,
                 fontsize=8,
                 va="center",
-                arrowprops={"arrowstyle": "-", "color": "#dddddd", "lw": 0.6, "relpos": (0, 0.5)},
+                arrowprops={"arrowstyle": "-", "color": "#cccccc", "lw": 0.6, "relpos": (0, 0.5)},
             )
         _log_axis(axes, units.size)
-        axes.set(xlabel="bytes of state", ylabel="bits", ylim=(0, None))
-        axes.figure.subplots_adjust(right=0.64)
+        axes.set(xlabel="bytes of state", ylabel="capacity, in bits", ylim=(0, None))
+        axes.figure.subplots_adjust(right=0.74)
         axes.xaxis.set_major_locator(LogLocator(2, numticks=3))
 
     if exam.frontier:
-        yield _chart("Capacity against state", draw, height=3)
+        yield _chart("Capacity against state", draw, height=3.2, left=0.12, width=5.5)
 
 
 def trade_offs(board: Board) -> Iterator[Chart]:
