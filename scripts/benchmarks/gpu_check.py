@@ -8,7 +8,9 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -17,11 +19,14 @@ from typing import Any
 from benchmarks import agreement, commands, paths
 from benchmarks.students import TRANSFORMERS, Case, Machine, offline_designs, transformers_design
 from benchmarks.timing import Row
+from cogito.execution.local import cores
 from cogito.specs.base import InputError
 from cogito.trial.hardware import CardFault, tune_process
 
 # The most telling come first. Each has its share of the time, and what one leaves goes to the next.
 PARTS = {"paths": 120, "quick": 170, "agreement": 130, "benchmarks": 100, "hf": 100, "lookup": 320}
+# Nothing in these is timed, so their checks are shared among several processes.
+UNTIMED, MOST_PROCESSES = ("paths", "agreement", "hf"), 12
 USUAL, SECONDS = ("paths", "quick", "agreement", "benchmarks"), 520
 VERDICTS = {"indexed": "scale up", "cells": "promising", "averaged": "not ready"}  # on a CPU
 
@@ -91,29 +96,32 @@ def checks(part: str, machine: Machine) -> Iterator[Check]:
         yield "the 2K lookup at 30m: 5 minutes", partial(exam, words, lookup)
 
 
-def run_part(part: str, machine: Machine) -> None:
+def run_checks(part: str, names: list[str], machine: Machine) -> None:
     tune_process()
     for name, check in checks(part, machine):
-        try:
-            found = check()
-        except Exception as error:
-            found = {"passed": False, "error": f"{type(error).__name__}: {error}"[-2000:]}
-        print(json.dumps({"check": name} | found), flush=True)
+        if name in names:
+            try:
+                found = check()
+            except Exception:
+                found = {"passed": False, "error": traceback.format_exc()[-4000:]}
+            print(json.dumps({"check": name} | found), flush=True)
 
 
-def supervise(part: str, machine: Machine, seconds: float) -> Iterator[dict[str, Any]]:
-    """In a process of its own, so that a fault or a hang costs only the rest of this part."""
-    command = [sys.executable, "-m", "benchmarks.gpu_check", "--part", part]
-    command += ["--device", str(machine.context.device)]
-    names = [name for name, _ in checks(part, machine)]
+def supervise(
+    part: str, names: list[str], device: str, seconds: float, heard: Callable[[Any], None]
+) -> None:
+    """In a process of its own, so that a fault or a hang costs only the rest of these checks."""
+    command = [sys.executable, "-m", "benchmarks.gpu_check", "--part", part, "--device", device]
+    command += [f"--check={name}" for name in names]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
         (timer := threading.Timer(seconds, os.killpg, (process.pid, signal.SIGKILL))).start()
         for line in process.stdout or ():
             if line.startswith('{"check"'):
                 names.remove((found := json.loads(line))["check"])
-                yield found
+                heard(found)
         timer.cancel()
-    yield from ({"check": name, "passed": False, "error": "it did not finish"} for name in names)
+    for name in names:
+        heard({"check": name, "passed": False, "error": "it did not finish"})
 
 
 def main() -> None:
@@ -124,24 +132,34 @@ def main() -> None:
     )
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--part", choices=PARTS, help=argparse.SUPPRESS)
+    parser.add_argument("--check", action="append", help=argparse.SUPPRESS)
     asked, began = parser.parse_args(), time.monotonic()
     try:
         machine = Machine(asked.device)
     except (InputError, CardFault) as error:
         parser.error(str(error))
     if asked.part:
-        return run_part(asked.part, machine)
-    parts, results = [part for part in PARTS if part in (asked.only or USUAL)], []
-    for index, part in enumerate(parts):
-        left = began + SECONDS - time.monotonic()
-        share = left * PARTS[part] / sum(PARTS[later] for later in parts[index:])
-        for found in supervise(part, machine, share):
-            word = "pass" if found["passed"] else "FAIL"
-            print(word, found["check"], found.get("error", ""), flush=True)
+        return run_checks(asked.part, asked.check, machine)
+    parts = [part for part in PARTS if part in (asked.only or USUAL)]
+    results, writing = [], threading.Lock()
+
+    def heard(found: dict[str, Any]) -> None:
+        with writing:
+            cause = found.get("error", "").splitlines()[-1:]
+            print("pass" if found["passed"] else "FAIL", found["check"], *cause, flush=True)
             results.append(found)
             document = {"hardware": machine.hardware.model_dump(), "checks": results}
             seconds = {"seconds": time.monotonic() - began}
             asked.output.write_text(json.dumps(document | seconds, indent=2))
+
+    for index, part in enumerate(parts):
+        left = began + SECONDS - time.monotonic()
+        share = left * PARTS[part] / sum(PARTS[later] for later in parts[index:])
+        names = [name for name, _ in checks(part, machine)]
+        count = min(cores(), MOST_PROCESSES, len(names)) if part in UNTIMED else 1
+        run = partial(supervise, part, device=asked.device, seconds=share, heard=heard)
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(run, (names[first::count] for first in range(count))))
     sys.exit(not all(found["passed"] for found in results))
 
 
