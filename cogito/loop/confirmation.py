@@ -8,11 +8,11 @@ import secrets
 from collections.abc import Sequence
 from functools import partial
 
-from cogito.analysis.seeds import wanted_keys
+from cogito.analysis.results import Evidence
 from cogito.analysis.verdict import judge
-from cogito.exam.runner import ExamRunner
 from cogito.execution.scheduler import Activity
 from cogito.loop.ranking import advantage, gap, heights, hopeless, lost
+from cogito.loop.screening import Screening, level_named
 from cogito.loop.stages import Stages, trouble
 from cogito.specs.exam import Exam, Result, TrialKey
 from cogito.specs.gate import CANDIDATE, FINAL, SELECTION
@@ -32,13 +32,22 @@ def seeds_needed(challenge: int) -> int:
     return min(FEWEST_SEEDS + math.ceil(math.log2(challenge)), MOST_SEEDS)
 
 
-class _Runner(ExamRunner):
-    """It leaves half of the workers to other experiments. Unless `closing`, more seeds may come."""
+class _Runner(Screening):
+    """It leaves half of the workers to other experiments. Unless `closing`, more seeds may come.
+
+    It sits every level, since none that the best passes may be lost, unless it fails `first`.
+    """
 
     def __init__(
-        self, exam: Exam, runs: Runs, limit: float | None, workers: int, closing: bool
+        self,
+        exam: Exam,
+        runs: Runs,
+        limit: float | None,
+        workers: int,
+        closing: bool,
+        first: str | None = None,
     ) -> None:
-        super().__init__(exam, runs, limit)
+        super().__init__(exam, runs, limit, first, lambda row: not row.failed)
         self.share, self.closing = max(1, workers // 2), closing
 
     def stored(self, keys: Sequence[TrialKey]) -> tuple[Result, ...]:
@@ -46,10 +55,6 @@ class _Runner(ExamRunner):
         for name, request in list(self.needed.items())[self.share :]:
             self.needed[name] = request._replace(patient=True)
         return results
-
-    def wanted(self) -> list[TrialKey]:
-        """Every level, since none that the best passes may be lost."""
-        return wanted_keys(self.exam)
 
     def finished(self) -> bool:
         return judge(self.exam).name != "promising" and super().finished()
@@ -77,17 +82,20 @@ class Challenge:
         while self.drawn.seeds < self.drawn.needed:
             if trouble(ours := (yield from self._sit(stages.record))):
                 break
-            if hopeless((yield from self._sit(best)), ours, self.drawn.needed):
+            if hopeless((yield from self._sit(best, against=ours)), ours, self.drawn.needed):
                 break
             self._note(seeds=self.drawn.seeds + 1)
         if mishap := trouble(ours := (yield from self._sit(stages.record, closing=True))):
             return mishap
-        theirs = yield from self._sit(best, closing=True)
+        theirs = yield from self._sit(best, closing=True, against=ours)
         assert ours.verdict and theirs.verdict
-        lead, verdicts = gap(theirs, ours), (ours.verdict.name, theirs.verdict.name)
-        self._note(gap=lead, verdict=verdicts[0], rival_verdict=verdicts[1])
-        told = f"On {self.drawn.seeds} of {self.drawn.needed} hidden seeds it is {verdicts[0]}, "
-        told += f"and experiment {best.number} is {verdicts[1]}"
+        lead, own, its = gap(theirs, ours), ours.verdict.name, theirs.verdict.name
+        # Having failed a level, it is inconclusive only if it was spared the basic ones.
+        failed = [row.label for row in Evidence(theirs).gating if row.failed]
+        spared = failed and its == "inconclusive" and own == "scale up"
+        self._note(gap=lead, verdict=own, rival_verdict=None if spared else its)
+        told = f"On {self.drawn.seeds} of {self.drawn.needed} hidden seeds it is {own}, "
+        told += f"and experiment {best.number} " + (f"fails {failed[0]}" if spared else f"is {its}")
         # An accident of the best's is no evidence against it, unless it has never run well.
         mishap = trouble(theirs)
         if mishap and mishap[0] in ACCIDENTS and best.outcome in ("start", "new best"):
@@ -104,11 +112,17 @@ class Challenge:
         self.drawn = self.drawn.evolve(**fields)
         self.stages.note(confirmation=self.drawn)
 
-    def _sit(self, experiment: Experiment, closing: bool = False) -> Activity[Exam]:
+    def _sit(
+        self, experiment: Experiment, closing: bool = False, against: Exam | None = None
+    ) -> Activity[Exam]:
+        """`against` a challenger at `scale up`, one failed level decides, so that is sat first."""
+        top = against and against.verdict and against.verdict.name == "scale up"
+        seen = experiment.provisional
+        first = level_named(self.state, seen.failed) if top and seen else None
         stage = f"{'rival' if experiment is self.best else 'confirm'} {self.best.number}"
         request = self.stages.request(experiment, self.drawn.stream)
         request = request.on_seeds(self.drawn.seeds)
-        runner = partial(_Runner, workers=self.state.workers.size, closing=closing)
+        runner = partial(_Runner, workers=self.state.workers.size, closing=closing, first=first)
         exam = yield from self.stages.sit(stage, request, runner)
         return exam.evolve(verdict=exam.verdict or judge(exam))
 

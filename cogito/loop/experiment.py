@@ -12,7 +12,7 @@ from cogito.exam.dry_run import plan_dry_run
 from cogito.exam.runner import fit_arms
 from cogito.execution.scheduler import Activity, JobFailed
 from cogito.loop.confirmation import Challenge
-from cogito.loop.ranking import provisional, scored_cost, seems_better
+from cogito.loop.ranking import promise, provisional, scored_cost, seems_better
 from cogito.loop.screening import Screening, likeliest_failure, may_matter
 from cogito.loop.stages import OutOfExams, Stages, trouble
 from cogito.report.units import duration
@@ -62,13 +62,13 @@ class ExperimentRunner(Stages):
         told = f"Provisionally {seen.verdict}: {seen.reasons[0]}"
         if record.parent is None:
             return "start", told
-        while seems_better(state.exam(state.best), exam):
-            if not state.challenged:
-                with state.challenge():
-                    return (yield from Challenge(self, state.best).activity())
-            best = state.best.number
-            while state.challenged and state.best.number == best:
-                yield {}
+        with state.in_line(self.number, promise(exam)):
+            while seems_better(state.exam(best := state.best), exam):
+                if state.may_challenge(self.number):
+                    with state.challenge():
+                        return (yield from Challenge(self, best).activity())
+                while state.best.number == best.number and not state.may_challenge(self.number):
+                    yield {}
         return "no better", told
 
     def _screen(self, checked: CheckReport) -> tuple[Ending, str] | None:

@@ -131,6 +131,15 @@ def seems_better(old: Exam | None, new: Exam) -> bool:
     return outranks(old, new) or bool(advantage(old, new))
 
 
+def promise(exam: Exam) -> tuple[float, ...]:
+    """Orders challengers: by verdict, then by cheapness at `scale up`, then by accuracy."""
+    assert exam.verdict
+    cost = scored_cost(exam) if exam.verdict.name == "scale up" else None
+    dearness = cost.notebook_bytes * cost.read_operations if cost else 0
+    progress = sum(_height(row) for row in ladder(exam) if row.audit and row.scored(CANDIDATE))
+    return VERDICTS.index(exam.verdict.name), -dearness, progress
+
+
 def _cost_shares(old: Exam, new: Exam) -> list[float]:
     if not ((old_cost := scored_cost(old)) and (new_cost := scored_cost(new))):
         return [1, 1]

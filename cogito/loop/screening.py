@@ -17,7 +17,7 @@ from cogito.store.runs import Runs
 
 
 class Screening(ExamRunner):
-    """The level `first`, with those that it starts from. Then the rest, if that `earns` them."""
+    """The levels that score the weights of `first`. Then the rest, if those `earn` them."""
 
     def __init__(
         self,
@@ -28,16 +28,21 @@ class Screening(ExamRunner):
         earns: Callable[[LevelResults], bool] = lambda row: True,
     ) -> None:
         super().__init__(exam, runs, limit)
-        self.level, self.earns = exam.level(first or exam.request.levels[0]), earns
-        self.earned: bool | None = None
+        self.first, self.earns = first, earns
+        self.earned: bool | None = None if first else True
 
     def wanted(self) -> list[TrialKey]:
-        request, evidence = self.exam.request, Evidence(self.exam)
-        names = {level.name for level in request.gate.lineage(self.level)}
-        first = [key for key in request.keys if key.level in names]
-        if self.earned is None and not any(map(evidence.awaits, first)):
-            self.earned = self.earns(evidence.row(request.sizes[0].name, self.level))
-        return request.keys + rival_keys(self.exam, request.seeds) if self.earned else first
+        request = self.exam.request
+        if not self.earned and self.first:
+            evidence, trained = Evidence(self.exam), self.exam.level(self.first).trained_at
+            rows = [row for row in evidence.gating if row.level.trained_at == trained]
+            names = {level.name for row in rows for level in request.gate.lineage(row.level)}
+            keys = [key for key in request.keys if key.level in names]
+            if self.earned is None and not any(map(evidence.awaits, keys)):
+                self.earned = self.earns(next((row for row in rows if row.failed), rows[0]))
+            if not self.earned:
+                return keys
+        return request.keys + rival_keys(self.exam, request.seeds)
 
 
 def likeliest_failure(state: LoopState, experiment: Experiment) -> str | None:
@@ -48,6 +53,10 @@ def likeliest_failure(state: LoopState, experiment: Experiment) -> str | None:
     label = seen.failed or min(
         seen.accuracy, key=lambda level: (-failures[level], seen.accuracy[level]), default=None
     )
+    return level_named(state, label)
+
+
+def level_named(state: LoopState, label: str | None) -> str | None:
     return next((x.level.name for x in Evidence(state.template).gating if x.label == label), None)
 
 

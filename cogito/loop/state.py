@@ -82,6 +82,7 @@ class LoopState:
         self.code_seconds, self.say = code_seconds, say
         self.limits, self._began = Limits(), time.monotonic()
         self.challenged = False  # by only one at a time, so the best stays put meanwhile
+        self._line: dict[int, tuple[float, ...]] = {}  # the promise of each that seems better
         resume.store(journal, self.loop)
         self._held: dict[int, Experiment] = {}
         self.forgotten: dict[str, int] = {}  # numbers, by their design's fingerprint
@@ -120,6 +121,18 @@ class LoopState:
             fields |= {"spent": spent, "state": status, "reason": reason}
         self.loop = self.loop.evolve(**fields)
         self.journal.save_loop(self.loop)
+
+    @contextmanager
+    def in_line(self, number: int, promise: tuple[float, ...]) -> Iterator[None]:
+        self._line[number] = promise
+        try:
+            yield
+        finally:
+            del self._line[number]
+
+    def may_challenge(self, number: int) -> bool:
+        """The most promising goes first, since once it is the best the others may not beat it."""
+        return not self.challenged and max(self._line, key=self._line.__getitem__) == number
 
     @contextmanager
     def challenge(self) -> Iterator[None]:

@@ -65,7 +65,7 @@ class Paper(Challenge):
         self.sat = sat
         super().__init__(stages, experiments[0])
 
-    def _sit(self, experiment, closing=False):
+    def _sit(self, experiment, closing=False, against=None):
         yield from ()
         return self.sat(experiment.number, self.drawn.seeds, self.drawn.stream)
 

@@ -150,3 +150,36 @@ def test_the_simulation_of_luck_promotes_a_real_lead_and_not_an_equal():
     micro_gate("one.yaml", 1)
     assert soak.promotes(soak.NOISE["far below it"], 0, proposals=1, lead=0.4)
     assert not soak.promotes(soak.NOISE["at the pass line"], 0, proposals=8)
+
+
+def test_against_a_challenger_at_scale_up_the_best_sits_only_the_level_that_it_fails():
+    gate = yaml.safe_load(MICRO.read_text())
+    del gate["levels"][1]["start_from"]
+
+    def confirmed(lucky):
+        def accuracy(options, job):
+            able = job.length < 40 or options["writer.heads"] == 2 or (lucky and job.seed)
+            return 0.99 if able else 0.4
+
+        Path("runs.db").unlink(missing_ok=True)
+        lab = night(
+            workers := Pretend(accuracy), script(TWO_HEADS), gate=write_yaml("g.yaml", gate)
+        )
+        return lab.experiments[1], {job.length for job in trained(workers, 8) if job.seed}
+
+    challenger, lengths = confirmed(lucky=False)
+    assert (challenger.outcome, lengths) == ("new best", {48})
+    assert "experiment 1 fails lookup" in challenger.detail
+    challenger, lengths = confirmed(lucky=True)
+    assert (challenger.outcome, lengths) == ("unconfirmed", {16, 48})
+
+
+def test_the_cheapest_waiting_challenger_goes_first_and_spares_the_others():
+    def accuracy(options, job):
+        return 0.4 if options["writer.tokens_per_note"] == 2 else 0.99
+
+    start = {"name": "d", "student": "notebook", "options": {"writer": {"tokens_per_note": 2}}}
+    changes = ({"writer.tokens_per_note": count} for count in (4, 8, 16))
+    gate, start = micro_gate("g.yaml", 1), write_yaml("d.yaml", start)
+    lab = night(Pretend(accuracy, size=3), script(*changes), start, gate)
+    assert outcomes(lab) == ["start", "new best", "no better", "new best"]
