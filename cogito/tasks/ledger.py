@@ -7,6 +7,7 @@ changing any ancestor's constant changes the answer.
 
 The trace `steps` works out every statement in turn (`b e = 6`) and then asks again (`e ? =`).
 The trace `recopied` also restates the result that each step uses (`b 3 e = 6`).
+A result that may not be written is `_` in both, so it has to be carried in the student's state.
 """
 
 import math
@@ -18,7 +19,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field, model_validator
 
-from cogito.specs.base import KeyFault
+from cogito.specs.base import KeyFault, Share, omitted
 from cogito.tasks.task import Batch, Random, Task, Tokens
 
 WORDS = (*string.digits, *string.ascii_letters, "_", "=", "?", ";")
@@ -36,6 +37,7 @@ class LedgerTask(Task):
     statements: int = Field(default=26, ge=2, le=NAMES)
     depth: int = Field(default=12, ge=1)
     fewest: int | None = Field(default=None, ge=1)
+    written: Share = omitted(1)  # of the names, evenly spread: those whose results a trace shows
 
     @model_validator(mode="after")
     def _fits(self) -> "LedgerTask":
@@ -111,11 +113,13 @@ class LedgerTask(Task):
 
         name, used = names[rows, asked], np.where(parents < 0, -1, values[rows, parents])
         ending = _row(ASK, name, EQUALS) if self.in_place else _row(name, ASK, EQUALS)
-        restated = np.where(used < 0, NOTHING, used)
+        public = np.diff(np.floor(np.arange(NAMES + 1) * self.written)) > 0
+        shown = np.where(public[labels - FIRST_NAME], values, NOTHING)
+        restated = np.where(used < 0, NOTHING, shown[rows, parents])
         source = (leads, names) if self.in_place else (leads,)
         traces = {
-            "steps": _row(leads, names, EQUALS, values),
-            "recopied": _row(*source, restated, names, EQUALS, values),
+            "steps": _row(leads, names, EQUALS, shown),
+            "recopied": _row(*source, restated, names, EQUALS, shown),
         }
         # Each is set beside the question and the `steps` trace.
         annotations = {

@@ -14,8 +14,8 @@ from benchmarks.students import SCALE, TRANSFORMERS, Case, Machine, transformers
 from benchmarks.timing import Row, race
 from cogito.specs.base import length_label
 from cogito.students.ledger import pretrained
+from cogito.students.ledger.banks import Scan
 from cogito.students.ledger.graft import Graft
-from cogito.students.ledger.slot_memory import Scan
 from cogito.trial.hardware import tune_process
 
 PROMPT, NEW_TOKENS = 64, 32

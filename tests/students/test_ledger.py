@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from cogito.config.load_design import load_design
-from cogito.students.ledger.slot_memory import Scan, recall_layers
+from cogito.students.ledger.banks import Scan
+from cogito.students.ledger.slot_memory import recall_layers
 from cogito.tasks.task import Stream
 from cogito.trial.build import build
 from cogito.trial.probes import auc, probes

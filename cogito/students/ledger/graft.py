@@ -17,7 +17,8 @@ from cogito.config.yaml_loader import Document
 from cogito.specs.base import InputError, Spec
 from cogito.specs.reasoner import LedgerOptions
 from cogito.students.ledger import pretrained
-from cogito.students.ledger.slot_memory import Ledger, Pass, Slots
+from cogito.students.ledger.banks import Slots
+from cogito.students.ledger.slot_memory import Ledger, Pass
 
 CARD, WEIGHTS, ADAPTER = "graft.json", "ledger.safetensors", "adapter_model.safetensors"
 

@@ -9,8 +9,9 @@ from torch.nn import functional as F
 from cogito.specs import reasoner as options
 from cogito.students.contract import Losses, Notebook
 from cogito.students.layers import linear, norm
+from cogito.students.ledger.banks import Slots
 from cogito.students.ledger.base_model import BaseDecoder
-from cogito.students.ledger.slot_memory import Ledger, Pass, Slots, recall_layers
+from cogito.students.ledger.slot_memory import Ledger, Pass, recall_layers
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Reading:
     streams: list[Tensor] = field(default_factory=list)
     recalled: list[Tensor] = field(default_factory=list)
     seen: dict[str, Tensor] = field(default_factory=dict)
+    run: Pass | None = None
 
 
 class Memory(nn.Module):
@@ -39,7 +41,7 @@ class Memory(nn.Module):
                 streams.append(hidden)
             return hidden
 
-        return Reading(base.run(x, state, tap), streams, run.recalled if run else [])
+        return Reading(base.run(x, state, tap), streams, run.recalled if run else [], run=run)
 
     def losses(self, state: Notebook) -> Losses:
         return {}
@@ -65,8 +67,9 @@ class WithLedger(Memory):
         # The sum of the gate, and the number of tokens.
         commits = F.pad(run.gate, (0, 1), value=1).sum(dim=1)
         state["commits"] = commits + state["commits"] if slots else commits
-        attention = torch.stack(run.attention, dim=2)
-        reading.seen = {"gate": run.gate[..., 0], "writes": run.weights, "recall": attention}
+        reading.seen = {"gate": run.gate[..., 0]}
+        if self.ledger.spec.slots:
+            reading.seen |= {"writes": run.bank.weights, "recall": torch.stack(run.attention, 2)}
         return reading
 
     def losses(self, state: Notebook) -> Losses:

@@ -57,15 +57,20 @@ class Reasoner(Student):
     ) -> tuple[Tensor, Losses]:
         state = dict(notebook)
         reading = self.memory(self.base, tokens, state, False)
-        losses = self.memory.losses(state)
-        if self.spec.fidelity and "needed" in annotations:
+        losses, logits = self.memory.losses(state), self.base.logits(reading.top)
+        if self.spec.fidelity and (self.spec.labels == "own" or "needed" in annotations):
             recalled = torch.stack(reading.recalled or list(map(norm, reading.streams)))
-            needed = annotations["needed"].expand(len(recalled), -1, -1).flatten()
-            logits = (recalled @ self.probe).float().flatten(0, 2)
+            decoded = (recalled @ self.probe).float().flatten(0, 2)
+            if reading.run and self.spec.labels == "own":
+                # A recall must give back what the model was about to say when it committed.
+                with torch.no_grad():
+                    wanted = reading.run.traced(logits.float().softmax(dim=-1)).flatten(0, 2)
+            else:
+                wanted = annotations["needed"].expand(len(recalled), -1, -1).flatten()
             losses["fidelity"] = self.spec.fidelity * F.cross_entropy(
-                logits, needed, ignore_index=-1
+                decoded, wanted, ignore_index=-1
             )
-        return self.base.logits(reading.top), losses
+        return logits, losses
 
     def observe(self, book: Tensor, notebook: Notebook, tokens: Tensor) -> dict[str, Tensor]:
         reading = self.memory(self.base, tokens, dict(notebook), False)
