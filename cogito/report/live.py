@@ -1,11 +1,13 @@
 """Progress on standard error: a live table in a terminal, and plain lines in a pipe."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from rich.console import Group
 from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
 from cogito.execution.executor import to_stderr
@@ -14,7 +16,8 @@ from cogito.report.console import console, table
 from cogito.report.units import duration, percent
 from cogito.specs.exam import Result, TrialKey
 
-SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES, SECONDS_TO_FIRST_LINE = 10, 5
+PREPARING = "Loading and building the students"
 BAR = 5
 
 
@@ -22,15 +25,18 @@ BAR = 5
 def progress(quiet: bool = False) -> Iterator[tuple[Watcher, Callable[[str], None]]]:
     """A watcher, and a function that prints a line without disturbing it."""
     errors, began = console(stderr=True), time.monotonic()
-    if quiet or not errors.is_terminal or errors.is_dumb_terminal:
-        yield (lambda status: None) if quiet else Lines(began), to_stderr
-        return
-    starting = Text("Starting workers...")
-    with Live(starting, console=errors, transient=True, redirect_stdout=False) as live:
-        yield (
-            lambda status: live.update(_board(status, began, errors.height - 6)),
-            lambda line: errors.print(line, soft_wrap=True),
-        )
+    if quiet:
+        yield lambda status: None, to_stderr
+    elif not errors.is_terminal or errors.is_dumb_terminal:
+        with closing(Lines(began)) as lines:
+            yield lines, to_stderr
+    else:
+        starting = Spinner("dots", PREPARING)
+        with Live(starting, console=errors, transient=True, redirect_stdout=False) as live:
+            yield (
+                lambda status: live.update(_board(status, began, errors.height - 6)),
+                lambda line: errors.print(line, soft_wrap=True),
+            )
 
 
 def _clock(status: Status, began: float) -> str:
@@ -52,10 +58,16 @@ def _ending(result: Result) -> str:
 
 class Lines:
     def __init__(self, began: float) -> None:
-        self.began = self.spoke = began
+        self.began, self.spoke = began, began + SECONDS_TO_FIRST_LINE - SECONDS_BETWEEN_LINES
         self.told: set[TrialKey] = set()
+        self.preparing = threading.Timer(SECONDS_TO_FIRST_LINE, to_stderr, [f"{PREPARING}..."])
+        self.preparing.start()
+
+    def close(self) -> None:
+        self.preparing.cancel()
 
     def __call__(self, status: Status) -> None:
+        self.preparing.cancel()
         for result in status.exam.results:
             if result.key not in self.told and result.key in status.keys:
                 self.told.add(result.key)

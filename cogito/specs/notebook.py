@@ -113,6 +113,8 @@ class LoopedRead(ReadOptions):
     rounds: int = Field(default=4, ge=2, le=32)
     reread: bool = True  # if not, only the first round reads the notebook
     waypoints: float = Field(default=0, ge=0)  # the weight of a loss on where each round has got to
+    # With `answer`, that loss has no label but the answer, at the round that should reach it.
+    labels: Literal["path", "answer"] = omitted("path")
 
 
 class OwnPart(WriterOptions, ReadOptions, extra="allow"):

@@ -17,14 +17,19 @@ LETTERS, VALUES = 6, 4
 
 
 class Waypoints(nn.Module):
-    def __init__(self, shape: Shape, weight: float) -> None:
+    def __init__(self, shape: Shape, weight: float, whole_path: bool = True) -> None:
         super().__init__()
         self.weight, self.head = weight, linear(shape.width, LETTERS * VALUES)
+        self.whole_path = whole_path
 
     def forward(self, rounds: list[Tensor], waypoints: Tensor) -> Tensor:
         """`waypoints` is (batch, hops x LETTERS), with -1 past the end of a key or of the path."""
-        targets = waypoints.unflatten(1, (-1, LETTERS))[:, : len(rounds)]
+        targets = waypoints.unflatten(1, (-1, LETTERS))
         asked = 1 + (targets[:, 0] >= 0).sum(dim=1, keepdim=True)  # the question's length
+        if not self.whole_path:
+            goes_on = F.pad(targets[:, 1:, :1] >= 0, (0, 0, 0, 1))
+            targets = targets.masked_fill(goes_on, -1)
+        targets = targets[:, : len(rounds)]
         states = torch.stack(rounds[: targets.shape[1]], dim=1)
         states = states.take_along_dim(asked[..., None, None] - 1, dim=2)
         logits = self.head(norm(states)).float().reshape(-1, VALUES)

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from cogito.config.load_design import load_design
-from cogito.students.ledger.banks import Scan
-from cogito.students.ledger.slot_memory import recall_layers
+from cogito.students.ledger.banks import Scan, Slots
+from cogito.students.ledger.slot_memory import Pass, recall_layers
 from cogito.tasks.task import Stream
 from cogito.trial.build import build
 from cogito.trial.probes import auc, probes
@@ -110,3 +110,47 @@ def test_probes_recover_a_planted_decay_and_a_planted_gate():
     assert 0.3 < found["AUC fit, 0.5 + a exp(-k steps)"]["k"] < 1
     assert (found["slot entropy, bits"], found["recall on its top slot"]) == (3, 1 / 8)
     assert (found["gate by token"]["value"], found["gate by token"]["="]) == (1, 0)
+
+
+@pytest.mark.parametrize("slots", ["32", "null"])
+@pytest.mark.parametrize("feedback", [False, True])
+def test_only_with_feedback_does_a_commit_build_on_what_is_in_the_slots(slots, feedback):
+    ledger = student("ledger", f"memory.slots={slots}", f"memory.feedback={feedback}").memory.ledger
+    hidden, (keys, values) = torch.randn(1, 6, 64), ledger.train().blank(1)
+
+    def committed(start):
+        (run := Pass(ledger, Slots(keys, start)))(ledger.layers[0], hidden)
+        kept = run.bank.written(start, torch.zeros_like(hidden))[1].values
+        return run.after.values - kept
+
+    assert torch.allclose(committed(values), committed(values + 1), atol=1e-5) != feedback
+
+
+@pytest.mark.parametrize("slots", ["32", "null"])
+def test_feedback_reads_the_same_at_once_as_token_by_token(slots):
+    model = student("ledger", f"memory.slots={slots}", "memory.feedback=true")
+    tokens, state, steps = torch.tensor(STREAM.batch(0, 3, 24).books), {}, []
+    for token in tokens.split(1, dim=1):
+        logits, state = model.advance(state, token)
+        steps.append(logits)
+    torch.testing.assert_close(torch.cat(steps, 1), model.train().advance({}, tokens)[0])
+
+
+def test_slots_on_demand_are_as_many_as_the_tokens_that_commit():
+    model, book = student("ledger", "memory.slots=null"), torch.arange(60)[None]
+    opened = int((model.observe(book, {}, book)["gate"] > 0.5).sum())
+    assert 0 < opened < 60 and model.write(book)["slots.values"].shape[1] == 1 + opened
+    model.memory.ledger.gate[-1].bias.data.fill_(-9)
+    assert model.write(book)["slots.values"].shape[1] == 1
+    model.train().advance({}, book)[0].square().sum().backward()
+    assert model.memory.ledger.gate[-1].bias.grad.abs() > 0
+
+
+def test_its_own_labels_need_no_annotation_and_are_what_the_recalled_tokens_predicted():
+    book = torch.arange(20)[None]
+    assert "fidelity" not in student("ledger").rehearse({}, book, {})[1]
+    model = student("ledger", "labels=own", "memory.slots=null", "memory.gate=false")
+    assert model.rehearse({}, book, {})[1]["fidelity"] > 0
+    run = model.memory(model.base, book, {}, False).run
+    found = run.traced(torch.eye(20)[None])
+    torch.testing.assert_close(found, torch.stack(run.attention)[..., 1:])

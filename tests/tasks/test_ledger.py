@@ -57,3 +57,19 @@ def test_the_order_of_substitutions_matters():
         table[table[0, 2], 1],
         table[table[0, 4], 3],
     )
+
+
+@pytest.mark.parametrize("written", [0, 0.25, 0.5])
+def test_a_result_that_is_not_written_is_in_no_trace_and_changes_nothing_else(written):
+    whole, part = (
+        ledger.Arithmetic(statements=52, written=share).generate(Random(0), 4, 156)
+        for share in (1, written)
+    )
+    assert (whole.books == part.books).all() and (whole.answers == part.answers).all()
+    assert all((x == part.annotations[name]).all() for name, x in whole.annotations.items())
+    for book in range(4):
+        steps = part.traces["steps"][book, 0, :-3].reshape(-1, 4)
+        shown = {name: value for _, name, _, value in steps}
+        assert np.mean(steps[:, 3] != ledger.NOTHING) == written
+        for source, copy, name, _, value in part.traces["recopied"][book, 0, :-3].reshape(-1, 5):
+            assert (copy, value) == (shown.get(source, ledger.NOTHING), shown[name])

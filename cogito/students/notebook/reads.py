@@ -106,10 +106,11 @@ class Looped(NotebookRead):
         rounds: int,
         reread: bool,
         waypoints: float,
+        labels: str = "path",
     ) -> None:
         super().__init__(shape, layers, note_width)
         self.reread, self.has_losses = reread, bool(waypoints)
-        self.waypoints = Waypoints(shape, waypoints) if waypoints else None
+        self.waypoints = Waypoints(shape, waypoints, labels == "path") if waypoints else None
 
     @staticmethod
     def depth(shape: Shape, options: dict[str, Any]) -> tuple[int, int]:
