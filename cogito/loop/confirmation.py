@@ -12,7 +12,7 @@ from cogito.analysis.results import Evidence
 from cogito.analysis.verdict import judge
 from cogito.execution.scheduler import Activity
 from cogito.loop.ranking import advantage, gap, heights, hopeless, lost
-from cogito.loop.screening import Screening, level_named
+from cogito.loop.screening import EVERY_ROLE, Screening, level_named
 from cogito.loop.stages import Stages, trouble
 from cogito.specs.exam import Exam, Result, TrialKey
 from cogito.specs.gate import CANDIDATE, FINAL, SELECTION
@@ -47,7 +47,7 @@ class _Runner(Screening):
         closing: bool,
         first: str | None = None,
     ) -> None:
-        super().__init__(exam, runs, limit, first, lambda row: not row.failed)
+        super().__init__(exam, runs, limit, first, lambda row: () if row.failed else EVERY_ROLE)
         self.share, self.closing = max(1, workers // 2), closing
 
     def stored(self, keys: Sequence[TrialKey]) -> tuple[Result, ...]:

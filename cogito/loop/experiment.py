@@ -13,7 +13,7 @@ from cogito.exam.runner import fit_arms
 from cogito.execution.scheduler import Activity, JobFailed
 from cogito.loop.confirmation import Challenge
 from cogito.loop.ranking import promise, provisional, scored_cost, seems_better
-from cogito.loop.screening import Screening, likeliest_failure, may_matter
+from cogito.loop.screening import Screening, likeliest_failure, worth_sitting
 from cogito.loop.stages import OutOfExams, Stages, trouble
 from cogito.report.units import duration
 from cogito.specs.base import InputError
@@ -51,7 +51,7 @@ class ExperimentRunner(Stages):
         checked = yield from run_check(request, state.template.hardware, self.limit(request))
         if failure := self._screen(checked):
             return failure
-        earns = partial(may_matter, state, self.record)
+        earns = partial(worth_sitting, state, self.record)
         screening = partial(Screening, first=self.record.first_level, earns=earns)
         request = request.evolve(hasty=record.parent is not None)
         exam = yield from self.sit("gate", request, screening if record.parent else Screening)

@@ -22,11 +22,11 @@ Pairs = list[tuple[LevelResults, LevelResults]]  # the old design's, and the new
 def ladder(exam: Exam) -> list[LevelResults]:
     """The gating levels up to the first that was failed. Later ones may or may not have run.
 
-    An exam that began further up, and failed there, has only the levels that it sat.
+    An exam that began further up, and ended there, has only the levels that it sat.
     """
     rows = sorted(Evidence(exam).gating, key=lambda row: row.level.role != "basic")
-    if any(row.failed for row in rows):
-        rows = [row for row in rows if row.results(CANDIDATE)]
+    if exam.request.hasty or any(row.failed for row in rows):
+        rows = [row for row in rows if row.results(CANDIDATE)] or rows
     passes = [row.standing(CANDIDATE) == "passed" for row in rows]
     return rows if all(passes) else rows[: passes.index(False) + 1]
 
@@ -143,8 +143,12 @@ def promise(exam: Exam) -> tuple[float, ...]:
 def _cost_shares(old: Exam, new: Exam) -> list[float]:
     if not ((old_cost := scored_cost(old)) and (new_cost := scored_cost(new))):
         return [1, 1]
+    return cost_shares(old_cost, new_cost)
+
+
+def cost_shares(old: Cost, new: Cost) -> list[float]:
     figures = ("notebook_bytes", "read_operations")
-    return [(getattr(new_cost, x) + 1) / (getattr(old_cost, x) + 1) for x in figures]
+    return [(getattr(new, x) + 1) / (getattr(old, x) + 1) for x in figures]
 
 
 def hopeless(old: Exam, new: Exam, seeds: int) -> bool:
@@ -171,6 +175,8 @@ def provisional(exam: Exam, parent: Exam | None) -> Provisional:
     reasons, last = exam.verdict.reasons, rows[-1]
     if last.failed and exam.verdict.name == "inconclusive":
         reasons = (f"It sat {last.label} first, and failed: {last.described(CANDIDATE)}.",)
+    elif len(rows) < len(Evidence(exam).gating) and last.standing(CANDIDATE) == "passed":
+        reasons = (f"It passed {last.label}, but at its cost it could not be the best.",)
     return Provisional(
         verdict=exam.verdict.name,
         reasons=reasons,

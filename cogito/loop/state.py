@@ -130,6 +130,12 @@ class LoopState:
         finally:
             del self._line[number]
 
+    @property
+    def leaders(self) -> list[Experiment]:
+        """The best, and the most promising of those that seem better."""
+        numbers = sorted(self._line, key=self._line.__getitem__)[-1:]
+        return [self.best, *map(self.experiment, numbers)]
+
     def may_challenge(self, number: int) -> bool:
         """The most promising goes first, since once it is the best the others may not beat it."""
         return not self.challenged and max(self._line, key=self._line.__getitem__) == number

@@ -56,12 +56,13 @@ def _merit(seen: ExperimentView) -> float:
 
 
 def _worth_mending(context: ProposerContext) -> Iterator[ExperimentView]:
-    """The best, any that seemed to get further but has not replaced it, and the frontier."""
+    """A challenger, the best, any that seemed to get further but lost, and the frontier."""
     best = context.best
-    ahead = [seen for seen in context.history if _merit(seen) > _merit(best)]
-    ahead = [seen for seen in ahead if seen.outcome in ("no better", "unconfirmed")]
+    ahead = sorted((seen for seen in context.history if _merit(seen) > _merit(best)), key=_merit)
+    waiting = [seen for seen in ahead if not seen.outcome]
+    lost = [seen for seen in ahead if seen.outcome in ("no better", "unconfirmed")]
     frontier = sorted(context.frontier, key=_merit, reverse=True)
-    yield from (x for x in (best, *sorted(ahead, key=_merit)[-1:], *frontier) if x.provisional)
+    yield from (x for x in (*waiting[-1:], best, *lost[-1:], *frontier) if x.provisional)
 
 
 def _search(context: ProposerContext, proposer: str) -> Proposal | None:
