@@ -1,4 +1,4 @@
-"""The campaign behind docs/evidence.md: what does the small exam predict?"""
+"""The campaign behind docs/results/evidence.md: what does the small exam predict?"""
 
 import shlex
 from collections.abc import Callable

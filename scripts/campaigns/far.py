@@ -1,4 +1,4 @@
-"""The campaigns behind docs/beyond.md."""
+"""The campaigns behind docs/results/beyond.md."""
 
 import shlex
 from collections.abc import Iterator

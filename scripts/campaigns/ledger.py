@@ -1,4 +1,4 @@
-"""The campaign behind docs/ledger.md."""
+"""The campaign behind docs/results/ledger.md."""
 
 from collections.abc import Iterator
 

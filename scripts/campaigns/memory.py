@@ -1,4 +1,4 @@
-"""The campaign behind docs/memory.md."""
+"""The campaign behind docs/results/memory.md."""
 
 from dataclasses import dataclass
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""The campaign behind docs/ict.md."""
+"""The campaign behind docs/results/ict.md."""
 
 from collections.abc import Iterator
 from typing import Any
