@@ -1,12 +1,13 @@
 """What the loop leaves unrun, and what it still makes sure of."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from campaigns.stopping import replay
-from cogito.loop import state
+from cogito.loop import experiment, screening, state
 from cogito.loop.confirmation import seeds_needed
 from cogito.loop.proposers.search import AtRandom
 from cogito.specs.jobs import ScoreJob, TrainJob
@@ -183,3 +184,40 @@ def test_the_cheapest_waiting_challenger_goes_first_and_spares_the_others():
     gate, start = micro_gate("g.yaml", 1), write_yaml("d.yaml", start)
     lab = night(Pretend(accuracy, size=3), script(*changes), start, gate)
     assert outcomes(lab) == ["start", "new best", "no better", "new best"]
+
+
+def test_one_that_fails_where_a_waiting_challenger_passes_goes_no_further():
+    gate = yaml.safe_load(MICRO.read_text())
+    del gate["levels"][1]["start_from"]
+
+    def accuracy(options, job):
+        return 0.99 if job.length < 40 else {8: 0.3, 4: 0.6, 2: 0.99}[options["writer.heads"]]
+
+    def lengths(*changes):
+        Path("runs.db").unlink(missing_ok=True)
+        night(
+            workers := Pretend(accuracy, size=2), script(*changes), gate=write_yaml("g.yaml", gate)
+        )
+        return {job.length for job in trained(workers, 4)}
+
+    assert lengths(FEW_HEADS) == {16, 48}
+    assert lengths(TWO_HEADS, {"writer.heads": 8, "step_scale": 2}, FEW_HEADS) == {48}
+
+
+def test_one_that_is_dearer_than_a_best_at_scale_up_ends_unless_it_keeps_more(monkeypatch):
+    gate = yaml.safe_load(MICRO.read_text())
+    del gate["levels"][1]["start_from"]
+    monkeypatch.setattr(experiment, "likeliest_failure", lambda *_: "lookup")
+
+    def ending(bits):
+        Path("runs.db").unlink(missing_ok=True)
+        monkeypatch.setattr(screening, "capacity", lambda *_: SimpleNamespace(bits=bits))
+        dearer = script({"writer.tokens_per_note": 4})
+        return night(Pretend(lambda *_: 0.99), dearer, gate=write_yaml("g.yaml", gate)).experiments[
+            1
+        ]
+
+    stopped = ending(0)
+    assert list(stopped.provisional.accuracy) == ["lookup", "longer"]
+    assert "at its cost it could not be the best" in stopped.detail
+    assert ending(64).provisional.verdict == "scale up"
