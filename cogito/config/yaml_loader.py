@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -14,8 +14,6 @@ from cogito.specs.base import InputError, Key, KeyFault, dotted, unknown
 
 MAX_NESTING = 20
 MAX_VALUES = 50_000
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Loader(yaml.SafeLoader):
@@ -99,7 +97,7 @@ class Document:
         place = self.places.get(next(written, ()), self.source)
         return InputError(": ".join(filter(None, (place, dotted(key), problem))))
 
-    def build(self, model: type[Model], data: Any, at: Key = ()) -> Model:
+    def build[Model: BaseModel](self, model: type[Model], data: Any, at: Key = ()) -> Model:
         """Validate `data`, which was written at the key `at`."""
         try:
             return model.model_validate(data)

@@ -27,7 +27,7 @@ from cogito.specs.gate import CANDIDATE, NO_MEMORY
 from cogito.specs.jobs import FitJob, ScoreJob, SurveyJob, TrainJob, WiringJob
 from cogito.specs.results import Hardware, Score, Trial, Wiring
 from cogito.stats import guessing
-from cogito.store.runs import Runs, Stored, Work, new_id, now
+from cogito.store.runs import Runs, Stored, new_id, now
 from cogito.tasks.audit import audit_levels
 
 
@@ -254,7 +254,7 @@ class ExamRunner:
         staked = self.exam.request.gate.stakes(self.exam.level(key.level), key.arm)
         return self.exam.audits[key.level].pass_line if staked else None
 
-    def _find(
+    def _find[Work: (Trial, Score)](
         self, kind: type[Work], key: TrialKey, job: TrainJob | ScoreJob
     ) -> Stored[Work] | None:
         if (name := job_fingerprint(job)) not in self._done and name not in self.needed:

@@ -8,7 +8,7 @@ none wants stops.
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogito.config.versions import check_unchanged
 from cogito.execution.executor import Echo, Executor
@@ -23,8 +23,6 @@ if TYPE_CHECKING:  # `check` and a cluster's workers have no database
 
 # A lost worker is no fault of the job, which is given to another this many times.
 RETRIES = 2
-
-T = TypeVar("T")
 
 
 class JobFailed(InputError):
@@ -50,7 +48,7 @@ class JobRequest(NamedTuple):
     patient: bool = False  # it takes only a worker that no other job wants
 
 
-Activity = Generator[dict[str, JobRequest], tuple[str, Any] | None, T]
+type Activity[T] = Generator[dict[str, JobRequest], tuple[str, Any] | None, T]
 
 
 class Scheduler:
@@ -156,7 +154,7 @@ class Scheduler:
             self.ended[activity] = ending.value
 
 
-def run(
+def run[T](
     workers: Executor,
     activity: Activity[T],
     runs: "Runs | None" = None,

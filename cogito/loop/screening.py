@@ -20,6 +20,7 @@ from cogito.store.runs import Runs
 
 Roles = Collection[Role]
 EVERY_ROLE: Roles = get_args(Role)
+BASIC: Roles = ("basic",)
 
 
 class Screening(ExamRunner):
@@ -79,7 +80,7 @@ def worth_sitting(state: LoopState, experiment: Experiment, row: LevelResults) -
         return () if row.failed else EVERY_ROLE
     if not (kept.bits and Archive(state.experiments).has_room(kept.bits, experiment.cost)):
         return ()
-    return ("basic",) if row.failed else EVERY_ROLE
+    return BASIC if row.failed else EVERY_ROLE
 
 
 def _may_beat(state: LoopState, own: Experiment, row: LevelResults, other: Experiment) -> bool:

@@ -89,9 +89,9 @@ class Database:
 
 def _engine(address: str, copy_of: str | None = None) -> Engine:
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(address, timeout=LOCK_SECONDS, isolation_level=None, uri=True)
         if copy_of:
-            with closing(sqlite3.connect(copy_of, LOCK_SECONDS, uri=True)) as source:
+            with closing(sqlite3.connect(copy_of, timeout=LOCK_SECONDS, uri=True)) as source:
                 source.backup(connection)
         connection.execute("PRAGMA foreign_keys = ON")
         return connection

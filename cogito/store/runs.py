@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlmodel import Session, col, func, select
 
@@ -35,10 +35,8 @@ EXAMS_AT_ONCE = 200
 
 NEWEST = select(ExamRow.id).order_by(col(ExamRow.created).desc())
 
-Work = TypeVar("Work", Trial, Score)
 
-
-class Stored(NamedTuple, Generic[Work]):
+class Stored[Work: (Trial, Score)](NamedTuple):
     id: str
     created: datetime
     value: Work
@@ -67,7 +65,7 @@ class Runs:
                 total += path.stat().st_size
         return total
 
-    def add(
+    def add[Work: (Trial, Score)](
         self,
         fingerprint: str,
         value: Work,
@@ -88,7 +86,7 @@ class Runs:
             self.checkpoints.drop(fingerprint)
         return stored
 
-    def find(
+    def find[Work: (Trial, Score)](
         self,
         kind: type[Work],
         fingerprint: str,
@@ -185,7 +183,7 @@ class Runs:
             return [Summary(**row._asdict() | {"reasons": json.loads(row.reasons)}) for row in rows]
 
 
-def _newest(
+def _newest[Work: (Trial, Score)](
     session: Session,
     kind: type[Work],
     fingerprint: str,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,8 +10,6 @@ from torch.utils._pytree import tree_map_only
 
 from cogito.tasks.task import Batch, Tokens
 from cogito.trial.hardware import out_of_memory
-
-T = TypeVar("T")
 
 
 def rows(tokens: Tokens, device: torch.device) -> Tensor:
@@ -58,7 +56,7 @@ class TensorBatch(NamedTuple):
         return torch.cat([self.questions, self.shown[:, :-1]], dim=1)
 
 
-def in_parts(whole: T, books: int, pieces: int) -> list[T]:
+def in_parts[T](whole: T, books: int, pieces: int) -> list[T]:
     """Cut each tensor within `whole` along its first axis, between one book and the next."""
 
     def part(start: int, stop: int) -> T:
@@ -76,7 +74,7 @@ class Splitter:
     def __init__(self) -> None:
         self.pieces = 1
 
-    def __call__(self, work: Callable[[list[TensorBatch]], T], inputs: TensorBatch) -> T:
+    def __call__[T](self, work: Callable[[list[TensorBatch]], T], inputs: TensorBatch) -> T:
         while True:
             try:
                 return work(in_parts(inputs, len(inputs.books), self.pieces))

@@ -6,13 +6,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from cogito.execution.local import cores
 
 Document = dict[str, Any]
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def cogito(arguments: str, workers: int = 1) -> Document:
@@ -37,7 +35,7 @@ def sit(study: Sequence[str]) -> list[Document]:
     return [sat, *(cogito(f"stretch {sat['id']} {words}") for words in study[1:])]
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def side_by_side[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(work, items))
 

@@ -25,7 +25,7 @@ KILLS = int(os.environ.get("COGITO_TEST_KILLS", 2))
 
 
 def trials():
-    with closing(sqlite3.connect("runs.db", 30)) as connection:
+    with closing(sqlite3.connect("runs.db", timeout=30)) as connection:
         return connection.execute("SELECT id, fingerprint FROM trial").fetchall()
 
 

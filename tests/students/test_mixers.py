@@ -101,7 +101,9 @@ def test_a_module_beside_the_design_is_hashed_and_an_installed_one_has_its_versi
     Path("lab/b.py").write_text("A = 2")
     assert load_design("d.yaml").fingerprint != before
     installed = load_design(design("torch.nn:Identity")).mixer
-    assert torch.__version__ in installed.main.text and len(installed.sources) == 1
+    assert (
+        torch.__version__.partition("+")[0] in installed.main.text and len(installed.sources) == 1
+    )
     with pytest.raises(InputError, match="nowhere is neither installed nor in"):
         load_design(design("nowhere.layer:A"))
 

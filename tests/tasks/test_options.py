@@ -13,7 +13,7 @@ from cogito.tasks.task import Random
 from tests.kit import corpus_file
 
 OTHER = {"fewest": 1, "sentence": "So {name} said {value}.", "key_letters": 4, "characters": 2}
-OTHER |= {"near_misses": 1, "keys": 3}
+OTHER |= {"near_misses": 1, "keys": 3, "written": 0.5}
 GIVEN = {"hops": {"letters": 4}, "chain": {"key_letters": 3}, "accumulator": {"statements": 24}}
 GIVEN |= {name: {"statements": 24} for name in ("arithmetic", "substitution", "constraints")}
 
@@ -33,7 +33,8 @@ def test_each_option_changes_the_books(name):
 
     def books(**changes):
         batch = cls(**given | changes).generate(Random(0), 8, 256)
-        return fingerprint([x.tolist() for x in (batch.books, batch.questions, batch.answers)])
+        parts = (batch.books, batch.questions, batch.answers, *batch.traces.values())
+        return fingerprint([x.tolist() for x in parts])
 
     for key, field in cls.model_fields.items():
         if key != "corpus" and (value := other(key, field, getattr(cls(**given), key))) is not None:

@@ -156,6 +156,7 @@ def test_workers_turn_cudnns_attention_off_and_take_a_plain_path_on_a_mac(monkey
     monkeypatch.setattr(hardware.Path, "write_text", Mock(side_effect=FileNotFoundError))
     for owner, name in ((hardware.ctypes, "CDLL"), (torch.cpu, "_is_avx512_bf16_supported")):
         monkeypatch.setattr(owner, name, None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     hardware.tune_process()
     assert not torch.backends.cuda.cudnn_sdp_enabled()
     assert survey.survey(SurveyJob(device="cpu"), CPU).precision == "float32"
