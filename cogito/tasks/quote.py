@@ -58,7 +58,7 @@ class Quoting(Task):
         books = np.zeros((count, length), np.int64)
         once = np.zeros((count, length - self.cue - self.letters + 1), bool)
         while (again := ~once.any(axis=1)).any():
-            books[again], once[again] = self._books(random, again.sum(), length)
+            books[again], once[again] = self._books(random, int(again.sum()), length)
             once &= occurs_once(self._cues(books))[:, : -self.letters]
         ranks = random.random_sample(once.shape) + ~once
         if wanted := round(self.near_misses * self.questions):

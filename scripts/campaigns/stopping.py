@@ -24,10 +24,8 @@ def _stops(exam: Exam, result: Result) -> Iterator[tuple[str, bool]]:
     if (least := out_of_reach(level, audit)) is not None:
         schedule = Schedule(level.recipe, 1, level.length, audit.pass_line, least, hasty=True)
         yield "far behind at half of the budget", any(map(schedule.futile, first.curve))
-    if first.clearance is None and first.selection is not None:  # as in formats 1 to 3
-        first = first.evolve(clearance=first.selection - audit.pass_line)
     over = next_move([first], level.recipe, audit.pass_line, hasty=True) is None
-    yield "no race after a wide miss", over and result.trial.chosen != 0
+    yield "no race of step sizes", over and result.trial.chosen != 0
 
 
 def replay(exams: Iterable[Exam]) -> dict[str, tuple[int, int]]:

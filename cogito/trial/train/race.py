@@ -51,7 +51,7 @@ def next_move(
         return Move(0, 1)
     if line is None or not recipe.races or clearance(tries) >= 0:
         return None
-    if hasty and not tries[0].diverged and clearance(tries[:1]) < -NEAR:
+    if hasty and not tries[0].diverged:
         return None
     for attempt in (LARGER, SMALLER):
         if len(tries) <= attempt or (tries[attempt].stopped and tries[attempt].steps < heat):
