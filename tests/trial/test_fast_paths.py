@@ -165,9 +165,14 @@ def test_questions_that_share_a_notebook_train_as_those_with_copies_do(name):
     assert (shared - gradients()).norm() < 1e-4 * shared.norm()
 
 
-@pytest.mark.skipif(not products.onednn_repays(), reason="this CPU keeps to MKL")
+EXACT_ON_ONEDNN = products.onednn_repays() or torch.backends.cpu.get_cpu_capability() == "AVX2"
+
+
+@pytest.mark.skipif(not EXACT_ON_ONEDNN, reason="oneDNN may round to bf16 on this CPU")
 @pytest.mark.parametrize(("design", "length"), [("cells", 128), ("full-attention", 1100)])
-def test_products_through_onednn_give_the_gradient_that_mkl_does(design, length):
+def test_products_through_onednn_give_the_gradient_that_mkl_does(design, length, monkeypatch):
+    monkeypatch.setattr(products, "onednn_repays", lambda: True)
+
     def gradients(context):
         student = build(load_design(design), SHAPE)
         with context:
