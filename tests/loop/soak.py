@@ -197,15 +197,17 @@ def kills(count=1000):
     with fresh() as gate:
         began = time.monotonic()
         _loop_until(gate, 600)
-        whole, longest = _stored(), (time.monotonic() - began) / 5
+        whole, part = _stored(), (time.monotonic() - began) / 5
     random, killed, loops = Random(0), 0, 0
     while killed < count:
         with fresh() as gate:
-            before = dict.fromkeys(whole, frozenset())
+            before, longest = dict.fromkeys(whole, frozenset()), part
             while not _loop_until(gate, random.uniform(1e-3, longest)):
                 killed, now = killed + 1, _stored()
                 assert all(before[table] <= now[table] for table in whole), "a row was lost"
-                before = now
+                # Starting up may take longer than that, and then nothing would ever be stored.
+                before, longest = now, longest * (1.1 if now == before else 0.8)
+                assert longest < 100 * part, "it no longer gets anywhere"
             now, loops = _stored(), loops + 1
             assert now["experiment"] == whole["experiment"]
             for table in whole:
