@@ -1,7 +1,7 @@
 """A provisional exam begins with the level that is likeliest to end it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import get_args
 
 from cogito.analysis.archive import Archive
@@ -18,7 +18,7 @@ from cogito.specs.results import CHEAPER, DEARER
 from cogito.stats import paired
 from cogito.store.runs import Runs
 
-Roles = Collection[Role]
+type Roles = tuple[Role, ...]
 EVERY_ROLE: Roles = get_args(Role)
 BASIC: Roles = ("basic",)
 
