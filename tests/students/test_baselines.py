@@ -31,7 +31,7 @@ def token_by_token(q, k, v, state, decay=None, strength=None):
     return torch.cat(outputs, dim=2), state
 
 
-def close(first, second):
+def assert_close(first, second):
     torch.testing.assert_close(first, second, atol=2e-4, rtol=1e-3)
 
 
@@ -50,7 +50,7 @@ def test_a_layer_and_its_gradient_are_those_of_its_definition(name, time, monkey
 
     chunked = results()
     monkeypatch.setattr(linear, "recur", token_by_token)
-    close(chunked, results())
+    assert_close(chunked, results())
 
 
 def inputs(width=1):
@@ -63,7 +63,7 @@ def inputs(width=1):
 def test_the_fastest_decay_overflows_nothing(width, decay):
     *given, slow, _ = inputs(width)
     fast = torch.full_like(slow, decay).requires_grad_()
-    close(found := recur(*given, fast), token_by_token(*given, fast))
+    assert_close(found := recur(*given, fast), token_by_token(*given, fast))
     assert torch.autograd.grad(found[0].sum(), fast)[0].isfinite().all()
 
 
@@ -73,7 +73,7 @@ def test_the_gated_delta_rule_is_that_of_transformers():
     q, k, v, state, decay, strength = inputs()
     given = (x.transpose(1, 2) for x in (q, k, v, decay[..., 0], strength[..., 0]))
     y, last = torch_chunk_gated_delta_rule(*given, output_final_state=True)
-    close(recur(q * 8**-0.5, k, v, state, decay, strength), (y.transpose(1, 2), last))
+    assert_close(recur(q * 8**-0.5, k, v, state, decay, strength), (y.transpose(1, 2), last))
 
 
 def test_mamba2_with_the_weights_of_transformers_layer_gives_its_outputs():
@@ -93,7 +93,7 @@ def test_mamba2_with_the_weights_of_transformers_layer_gives_its_outputs():
     weights |= {"conv1d.weight": reordered(ours.convolution.weight)[:, 0], "D": ours.skip.flatten()}
     weights |= {"dt_bias": ours.selective.bias, "A_log": ours.selective.log_rate}
     theirs.load_state_dict(weights | {"norm.weight": torch.ones(16)})
-    close(ours(x)[0], theirs(x))
+    assert_close(ours(x)[0], theirs(x))
 
 
 def test_a_sliding_window_sees_its_last_tokens_and_no_others():
@@ -101,7 +101,7 @@ def test_a_sliding_window_sees_its_last_tokens_and_no_others():
     layer, x = SlidingWindow(16, state_size=8), torch.randn(1, 200, 16)
     y = layer(x)[0]
     for t in (4, 130, 199):
-        close(y[:, t], layer(x[:, t - 4 : t + 1])[0][:, -1])
+        assert_close(y[:, t], layer(x[:, t - 4 : t + 1])[0][:, -1])
         assert not torch.allclose(y[:, t], layer(x[:, t - 3 : t + 1])[0][:, -1], atol=1e-3)
 
 
