@@ -14,6 +14,7 @@ def main() -> None:
         ("memory", "the memory article's findings, and length.svg", memory.main),
         ("state", "the Implicit Chain Transformer", state.main),
         ("ledger", "the Reasoning Ledger, its ablations and its baselines", ledger.main),
+        ("ledger-written", "the ledger where every result is written", ledger.written),
         ("million", "books of 1M and 16M tokens", far.million),
         ("hops", "chains of two to four hops", far.hops),
         ("prose", "facts in real prose", far.prose),

@@ -13,7 +13,7 @@ from cogito.trial.probes import auc, probes
 from cogito.trial.score.predictions import predict
 from tests.kit import CPU, train_job
 
-JOB = train_job("ledger", "ledger", "arithmetic")
+JOB = train_job("ledger", "ledger-written", "arithmetic")
 STREAM = Stream(JOB.task, "final", 0)
 
 
