@@ -49,7 +49,7 @@ def commands() -> Iterator[Row]:
     for words in ("--help", "designs", "gates"):
         ours, bare = race(partial(cogito, words), partial(subprocess.run, python, check=True))
         yield Row("command", words, "", ours, bare, "bare Python")
-    for words in ("audit quick", "audit ledger", "check cells", "exam cells --dry-run"):
+    for words in ("audit quick", "audit ledger-written", "check cells", "exam cells --dry-run"):
         yield Row("command", words, "", once(*words.split()))
     with scratch() as database:
         words = f"{one_step_design(database)} --arm candidate --fresh"
